@@ -48,6 +48,21 @@ function(sr_stage name folder)
   target_link_libraries(sr_${name} PUBLIC ${ARG_AFTER} PRIVATE ${ARG_USES})
 endfunction()
 
+# sr_preload(NAME SOURCES)
+# A library that is preloaded into samples. It must not need the C++ runtime, or a sanitizer's.
+function(sr_preload name sources)
+  add_library(sr-${name} MODULE ${sources})
+  sr_warnings(sr-${name})
+  target_include_directories(sr-${name} PRIVATE $<TARGET_PROPERTY:sr_util,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_options(sr-${name} PRIVATE -fno-exceptions -fno-sanitize=all)
+  target_link_libraries(sr-${name} PRIVATE ${CMAKE_DL_LIBS})
+  target_link_options(sr-${name} PRIVATE -fno-sanitize=all LINKER:--as-needed)
+  set_target_properties(sr-${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${SR_HELPER_DIR}" VISIBILITY_INLINES_HIDDEN ON)
+  add_dependencies(sample-runner sr-${name})
+  install(TARGETS sr-${name} DESTINATION "${SR_ROOT}${SR_HELPER_DESTINATION}")
+endfunction()
+
 # sr_helper(NAME SOURCES file... [USES library...])
 # A program that the runner starts. Samples' environments reach these, so they bring their own C++ runtime: another
 # libstdc++ on LD_LIBRARY_PATH cannot break them, and they force none on the libraries that a sample loads.

@@ -87,11 +87,6 @@ MpiMake recognise_library(std::string_view real_file_name) {
       ->make;
 }
 
-bool is_mpi_library(std::string_view name) {
-  return name.starts_with("libmpi.so") || name.starts_with("libmpi_") || name.starts_with("libmpich") ||
-         name.starts_with("libmpifort.so") || name.starts_with("libmpicxx.so");
-}
-
 Environment without_job_identity(Environment environment) {
   std::erase_if(environment, [](const auto& entry) {
     const std::string& name = entry.first;

@@ -45,9 +45,6 @@ const Dialect& dialect_of(MpiMake make);
 std::pair<MpiMake, std::string> recognise_launcher(std::string_view version_text);
 MpiMake recognise_library(std::string_view real_file_name);
 
-/// Whether a DT_NEEDED entry is an MPI library or one of its language bindings.
-bool is_mpi_library(std::string_view name);
-
 /// Without the identity of an MPI job that encloses this process. The user's own settings stay.
 Environment without_job_identity(Environment environment);
 

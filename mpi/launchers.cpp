@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "machine/deadline.hpp"
-#include "machine/libraries.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -92,11 +91,9 @@ LauncherChoice Launchers::choose(const MpiLibrary& library) {
 }
 
 MpiLibrary Launchers::library_of(const ElfInfo& elf, const std::string& program, const Environment& environment) {
-  for (const std::string& name : elf.needed) {
-    if (!is_mpi_library(name)) continue;
-    const auto path = find_library(name, environment, search_path_of(elf, program));
-    if (!path) continue;
-    if (const MpiLibrary& library = identified(*path); library.make != MpiMake::Unknown) return library;
+  for (const Dependency& needed : machine_.dependencies().of(elf, program, value_of(environment, "LD_LIBRARY_PATH"))) {
+    if (!is_mpi_library(needed.name) || needed.path.empty()) continue;
+    if (const MpiLibrary& library = identified(needed.path); library.make != MpiMake::Unknown) return library;
   }
   return {};
 }

@@ -11,9 +11,36 @@ std::string_view without_mpi_trailer(std::string_view rank_stderr) {
   static const Regex kTrailer(
       R"(^\[[^\]\s]+\] \*\*\* (Process received signal|An error occurred)|^-{40,}\nMPI_ABORT was invoked)"
       R"(|^Abort\(-?\d+\) on node |^\[[^\]\s]+\] Caught signal \d+|^application called MPI_Abort)"
-      R"(|^\[[^\]\s]+\] \[0\] func:)");
+      R"(|^\[[^\]\s]+\] \[0\] func:|^\*\*\* An error occurred in )");
   const auto trailer = kTrailer.find(rank_stderr, 0, rank_stderr.size());
   return trailer ? rank_stderr.substr(0, static_cast<size_t>(trailer->data() - rank_stderr.data())) : rank_stderr;
+}
+
+std::optional<std::string> find_mpi_complaint(std::string_view text) {
+  static const Regex kMisuse(
+      R"(^\*\*\* (The MPI_\w+\(\) function was called .*)|^(Attempting to use an MPI routine .*))");
+  if (const auto found = kMisuse.groups(text)) return (*found)[0] + (*found)[1];
+  // MPICH prints a stack of errors, with the cause last.
+  static const Regex kMpich(R"(Fatal error in (\w*Init\w*): .*(?:\n(\w+\(\d+\)\.*: .*))*)");
+  if (const auto found = kMpich.groups(text)) {
+    const std::string& cause = (*found)[1];
+    return "MPI_Init failed" + (cause.empty() ? "" : cause.substr(cause.find(": ")));
+  }
+  if (!is_open_mpi_start_failure(text)) return std::nullopt;
+  // Open MPI's first notice names the cause. Those after it say that one step after another has failed.
+  static const Regex kNotice(R"(^\x00?-{40,}\n((?s:.*?))\n-{40,})");
+  static const Regex kDetail(R"((?m)^\s*(Framework|Component|--> Returned|\w+ failed)\b.*)");
+  const auto notice = kNotice.groups(text);
+  if (!notice) {
+    const std::string_view before = last_line(without_mpi_trailer(text));
+    return "MPI_Init failed" + (before.empty() ? "" : ": " + std::string(before));
+  }
+  Strings parts;
+  if (!notice->front().starts_with("It looks like")) parts.push_back(launcher_complaint(notice->front()));
+  for (const std::string_view line : split_lines(notice->front())) {
+    if (kDetail.search(line)) parts.emplace_back(trim(line));
+  }
+  return "MPI_Init failed: " + join(parts, " ");
 }
 
 std::optional<Blame> find_blame(std::string_view text) {
@@ -54,7 +81,8 @@ std::optional<std::string> find_abort_stack(std::string_view rank_stderr) {
 }
 
 bool is_open_mpi_start_failure(std::string_view rank_stderr) {
-  return contains(rank_stderr, "*** An error occurred in MPI_Init");
+  return contains(rank_stderr, "*** An error occurred in MPI_Init") ||
+         find_abort_stack(rank_stderr).value_or("").starts_with("MPI_Init");
 }
 
 std::string launcher_complaint(std::string_view text) {

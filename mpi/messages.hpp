@@ -10,6 +10,9 @@ namespace sr {
 /// A rank's stderr without the backtrace and notices that the MPI library adds after the rank's own last words.
 std::string_view without_mpi_trailer(std::string_view rank_stderr);
 
+/// What the MPI library itself says is wrong, on one line, where it could not start or was called before it had.
+std::optional<std::string> find_mpi_complaint(std::string_view text);
+
 struct Blame {
   int rank = 0;
   std::optional<int> abort_code;  ///< what the rank passed to MPI_Abort

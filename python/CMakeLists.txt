@@ -14,22 +14,20 @@ endforeach()
 add_custom_target(sr-python-package DEPENDS ${copies})
 install(DIRECTORY "${SR_HELPER_DIR}/python" DESTINATION "${SR_ROOT}${SR_HELPER_DESTINATION}")
 
-add_library(sr-host-native MODULE host/native.cpp)
-sr_warnings(sr-host-native)
-target_compile_options(sr-host-native PRIVATE -fno-exceptions -fno-sanitize=all)
-target_link_libraries(sr-host-native PRIVATE ${CMAKE_DL_LIBS})
-target_link_options(sr-host-native PRIVATE -fno-sanitize=all LINKER:--as-needed)
-set_target_properties(sr-host-native PROPERTIES
-  PREFIX "" OUTPUT_NAME host-native LIBRARY_OUTPUT_DIRECTORY "${SR_HELPER_DIR}")
-install(TARGETS sr-host-native DESTINATION "${SR_ROOT}${SR_HELPER_DESTINATION}")
-add_dependencies(sample-runner sr-python-package sr-host-native)
+add_dependencies(sample-runner sr-python-package)
+
+set(native_sources host/native.cpp host/watch.cpp)
+sr_preload(host-native "${native_sources}")
 
 if(SR_HAVE_PYTHON)
-  sr_helper(python-host SOURCES host/main.cpp host/native.cpp USES pybind11::headers Python3::Python ${CMAKE_DL_LIBS})
+  sr_helper(python-host SOURCES host/main.cpp ${native_sources} USES pybind11::headers Python3::Python ${CMAKE_DL_LIBS})
+  target_include_directories(sr-python-host PRIVATE $<TARGET_PROPERTY:sr_util,INTERFACE_INCLUDE_DIRECTORIES>)
   # Samples run inside this program, so it is never built with sanitizers.
   target_compile_options(sr-python-host PRIVATE -fno-sanitize=all)
   # Extension modules need a static libpython's symbols, and must not see the C++ runtime's.
   target_link_options(sr-python-host PRIVATE -fno-sanitize=all LINKER:--exclude-libs,libstdc++.a:libgcc_eh.a)
+  # watch.cpp replaces one function of that runtime.
+  target_link_options(sr-python-host PRIVATE LINKER:--allow-multiple-definition)
   set_target_properties(sr-python-host PROPERTIES ENABLE_EXPORTS ON)
 
   set(identity "${SR_HELPER_DIR}/python-host.identity")

@@ -12,13 +12,19 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
 
-Mpi = namedtuple("Mpi", "name mpiexec mpicc env")
+Mpi = namedtuple("Mpi", "name mpiexec mpicc mpifort env")
 
 OPEN_MPI_5 = REPO / ".tools" / "openmpi5"
 MPIS = {
-    "openmpi4": Mpi("Open MPI 4", "mpiexec.openmpi", "mpicc.openmpi", {}),
-    "openmpi5": Mpi("Open MPI 5", f"{OPEN_MPI_5}/bin/mpiexec", f"{OPEN_MPI_5}/bin/mpicc", {"OMPI_CC": "gcc"}),
-    "mpich": Mpi("MPICH", "mpiexec.mpich", "mpicc.mpich", {}),
+    "openmpi4": Mpi("Open MPI 4", "mpiexec.openmpi", "mpicc.openmpi", "mpifort.openmpi", {}),
+    "openmpi5": Mpi(
+        "Open MPI 5",
+        f"{OPEN_MPI_5}/bin/mpiexec",
+        f"{OPEN_MPI_5}/bin/mpicc",
+        f"{OPEN_MPI_5}/bin/mpifort",
+        {"OMPI_CC": "gcc", "OMPI_FC": "gfortran"},
+    ),
+    "mpich": Mpi("MPICH", "mpiexec.mpich", "mpicc.mpich", "mpifort.mpich", {}),
 }
 
 

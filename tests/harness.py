@@ -37,6 +37,15 @@ def wait_for(condition, what="the condition"):
     return value
 
 
+def mpi4py_settings(mpi, tree):
+    """mpi4py's wheel picks its MPI library when it is imported, and knows MPICH's by another name than Debian's."""
+    if mpi.name == "MPICH":
+        (tree.scratch / "libmpi.so.12").symlink_to(next(Path("/usr/lib").glob("*/libmpich.so.12")))
+        return {"MPI4PY_LIBMPI": "libmpi.so.12", "LD_LIBRARY_PATH": str(tree.scratch)}
+    library = Path(mpi.mpiexec).parent.parent / "lib/libmpi.so.40" if mpi.name == "Open MPI 5" else "libmpi.so.40"
+    return {"MPI4PY_LIBMPI": str(library), "OMPI_MCA_btl_tcp_if_include": "lo"}
+
+
 class Run:
     """A command that has ended. `run[id]` is that sample's entry in the JSON report."""
 
@@ -136,6 +145,21 @@ class Tree:
         """A module that is installed, as opposed to one that lies among the samples."""
         self.env["PYTHONPATH"] = str(self.scratch / "site")
         return self.write(self.scratch / "site" / name, content)
+
+    def release(self, name):
+        """Makes a module look as if it was installed from a package index."""
+        self.module(f"{name}-1.0.dist-info/INSTALLER", "pip")
+
+    def library(self, path, source, *flags, **options):
+        soname = f"-Wl,-soname,{Path(path).name}"
+        return self.compile(path, source, "-shared", "-fPIC", soname, *flags, **options)
+
+    def extension(self, name, source, *flags, python=sys.executable, **options):
+        """A Python extension module that is installed."""
+        ask = [python, "-c", "import sysconfig; print(sysconfig.get_path('include'))"]
+        include = subprocess.run(ask, check=True, capture_output=True, text=True).stdout.strip()
+        source = "#include <Python.h>\n" + textwrap.dedent(source)
+        return self.library(self.module(f"{name}.so"), source, f"-I{include}", *flags, **options)
 
     def compile(self, name, source, *flags, compiler="gcc", language="c"):
         path = self.path / name

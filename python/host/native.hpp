@@ -10,12 +10,19 @@ void sr_become_subreaper();
 /// Has this process killed when its parent dies.
 void sr_die_with_parent();
 
+/// Moves this process into a new process group that it does not lead.
+void sr_join_new_group();
+
+/// Tells the MPI observer, if it is loaded, which rank this is: "JOB:RANK SOCKET".
+void sr_observe_mpi(const char* address);
+
 void sr_flush_c_streams();
 
-/// Starts or stops noting the names that C code passes to getenv.
+/// Starts or stops noting what C code learns about its process.
 void sr_watch_environment(int on);
 
-/// The names noted so far, each followed by a newline. A line "*" means that there were too many.
+/// A line for each thing noted so far: the name of a variable, or "=WHAT<tab>LIBRARY" where WHAT is the function of
+/// Python's os module that tells the same. A line "*" means that there were too many.
 const char* sr_environment_reads();
 
 /// Points SQLite at the present TMPDIR. A fork calls it once it has its own environment.

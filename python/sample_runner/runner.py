@@ -44,6 +44,7 @@ class SampleResult:
     hosts: list[str]
     remedy: str | None
     detail: str | None
+    helper: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

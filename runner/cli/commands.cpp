@@ -16,7 +16,7 @@ namespace sr {
 
 ExitCode run_command(const Options& options) {
   Session session(options);
-  Suite suite = find_suite(options.suite);
+  Suite suite = find_suite(options.suite, session.machine());
   require_samples(suite, options, session.console());
   if (options.resume) session.resume(suite);
   if (options.rerun_failed) keep_failed(suite, options);
@@ -29,10 +29,10 @@ ExitCode run_command(const Options& options) {
 
 ExitCode list_command(const Options& options) {
   Console console(options.console_fd(), options.console);
-  Suite suite = find_suite(options.suite);
+  Facts facts(options.suite);
+  Suite suite = find_suite(options.suite, facts.machine);
   require_samples(suite, options, console);
   if (options.rerun_failed) keep_failed(suite, options);
-  Facts facts(options.suite);
   const std::vector<Plan> plans = plan_suite(suite, options.suite, facts);
 
   const Verbosity verbosity = options.console.verbosity;
@@ -59,7 +59,7 @@ ExitCode report_command(const Options& options) {
       load_merged(options.suite.paths.empty() ? Strings{options.results} : options.suite.paths, warnings);
   for (size_t index = 0; index < record.results.size(); ++index) {
     Result& result = record.results[index];
-    if (options.execute.fail_on_skip) result.verdict = forbid_skip(std::move(result.verdict));
+    result.verdict = forbid_skip(std::move(result.verdict), options.execute.forbidden_skips);
     if (options.console.verbosity == Verbosity::Verbose) console.on(SampleFinished{index, result});
   }
   const size_t not_run = record.totals().not_run;

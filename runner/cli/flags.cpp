@@ -49,6 +49,16 @@ struct Group {
     });
   }
 
+  void positive(const std::string& name, const std::string& type, const std::string& help,
+                const std::function<void(const std::string&, double)>& set) const {
+    value(name, type, help, [=](const std::string& given) {
+      const double parsed = parse_number<double>(given).value_or(0);
+      if (!std::isfinite(parsed) || parsed <= 0)
+        throw UsageError(name + " must be a number above 0, not '" + given + "'");
+      set(given, parsed);
+    });
+  }
+
   void choice(const std::string& name, const Strings& words, const std::string& help,
               const std::function<void(size_t)>& set) const {
     value(name, join(words, "|"), help, [=](const std::string& given) {
@@ -131,13 +141,16 @@ void add_selection_flags(CommandLine& command, Options& options) {
     if (!is_folder(given)) throw UsageError("--build-dir: '" + given + "' is not a folder");
     suite.config.build_dir = absolute_path(given);
   });
-  config.value("--timeout", "SECONDS", "For each sample (default: 300)", [&](const std::string& given) {
-    const double seconds = parse_number<double>(given).value_or(0);
-    if (!std::isfinite(seconds) || seconds <= 0)
-      throw UsageError("--timeout must be a number of seconds above 0, not '" + given + "'");
-    suite.overrides.push_back(
-        {"timeout", given, "--timeout", [seconds](Settings& s) { s.timeout = Seconds(seconds); }});
-  });
+  config.positive("--timeout", "SECONDS", "For each sample (default: 300)",
+                  [&](const std::string& given, double seconds) {
+                    suite.overrides.push_back(
+                        {"timeout", given, "--timeout", [seconds](Settings& s) { s.timeout = Seconds(seconds); }});
+                  });
+  config.positive("--timeout-scale", "X", "Multiply every timeout by this",
+                  [&](const std::string& given, double scale) {
+                    suite.overrides.push_back(
+                        {"timeout_scale", given, "--timeout-scale", [scale](Settings& s) { s.timeout_scale = scale; }});
+                  });
   config.value("--sanitize", "TOOLS",
                "Any of memcheck, racecheck, synccheck, initcheck, valgrind, none (default: $SANITIZER_CHECK)",
                [&](const std::string& given) { suite.tools = parse_tools(given, "--sanitize"); });
@@ -151,8 +164,25 @@ void add_selection_flags(CommandLine& command, Options& options) {
 }
 
 void add_gate_flags(const Group& group, Options& options) {
-  group.flag("--fail-on-skip", "Any skip fails, except by a rule's skip or expect_failure",
-             [&] { options.execute.fail_on_skip = true; });
+  std::set<Cause>& forbidden = options.execute.forbidden_skips;
+  group.flag("--fail-on-skip", "Any skip fails, except by a rule's skip or expect_failure", [&] {
+    for (const Cause cause : skip_causes()) {
+      if (cause != Cause::Rule && cause != Cause::ExpectedFailure) forbidden.insert(cause);
+    }
+  });
+  Strings names;
+  for (const Cause cause : skip_causes()) names.emplace_back(to_string(cause));
+  group.repeated(
+      "--forbid-skip", "CAUSE,...", "Skips with these causes fail, such as not-built",
+      [&forbidden, names](const std::string& given) {
+        for (const std::string_view item : split(given, ',')) {
+          const std::string name(trim(item));
+          if (!has(names, name))
+            throw UsageError("--forbid-skip: '" + name + "' is no cause of a skip; choose from " + join(names, ", "));
+          forbidden.insert(parse_cause(name).value());
+        }
+      });
+  group.command.flags.back().words = names;
   group.number("--skip-exit-code", 5, 125, "Exit with N if none failed and all that were asked for skipped",
                [&](int n) { options.skip_exit_code = n; });
   group.number("--min-ran", 0, INT_MAX, "Exit with 1 if fewer samples passed or failed",

@@ -9,7 +9,6 @@
 
 #include "cli/commands.hpp"
 #include "discovery/launch_hint.hpp"
-#include "plan/absence.hpp"
 #include "plan/signs.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
@@ -33,7 +32,7 @@ class Draft {
  public:
   Draft(std::string root, const Options& options) : root_(std::move(root)), facts_(options.suite) {
     // Any build_dir makes discovery keep the sources that have a main.
-    found_ = discover({root_}, {.build_dir = "/nonexistent"});
+    found_ = discover({root_}, {.build_dir = "/nonexistent"}, facts_.machine);
   }
 
   std::string write() {
@@ -76,10 +75,7 @@ class Draft {
   void add_helpers() {
     std::map<std::string, size_t> importers;
     for (const Sample& sample : found_.samples) {
-      std::set<std::string> files(sample.neighbours.begin(), sample.neighbours.end());
-      for (const Import& import : sample.python.imports)
-        files.insert(join_path(root_, replace_all(import.module, ".", "/") + ".py"));
-      for (const std::string& file : files) importers[file] += file != sample.path ? 1 : 0;
+      for (const std::string& file : sample.neighbours) importers[file] += file != sample.path ? 1 : 0;
       if (sample.kind == SampleKind::Python) local_names_.emplace(stem(sample.path));
     }
     std::string lines;
@@ -92,9 +88,27 @@ class Draft {
       lines += fmt::format("  {}{},  # imported by {}\n", is_helper ? "" : "# ", toml_string(glob_for(sample.path)),
                            counted(count, "other file"));
     }
+    lines += scripts_among_compiled_samples();
     if (!helpers_.empty()) findings_.push_back(counted(helpers_.size(), "helper module"));
     text_ += "\n# Files that are no samples.\n" +
              (lines.empty() ? "# exclude = [\"common*.py\"]\n" : "exclude = [\n" + lines + "]\n");
+  }
+
+  /// Such scripts tend to build, plot or submit the examples.
+  std::string scripts_among_compiled_samples() const {
+    std::set<std::string_view> folders;
+    for (const Sample& sample : found_.samples) {
+      if (sample.kind == SampleKind::Native) folders.insert(parent_folder(sample.path));
+    }
+    std::string lines;
+    for (const Sample& sample : found_.samples) {
+      const std::string_view folder = parent_folder(sample.path);
+      const auto below = folders.lower_bound(std::string(folder) + "/");
+      const bool is_among = folders.contains(folder) || (below != folders.end() && is_inside(*below, folder));
+      if (sample.kind == SampleKind::Script && is_among)
+        lines += fmt::format("  # {},  # a script among compiled examples\n", toml_string(glob_for(sample.path)));
+    }
+    return lines;
   }
 
   void add_optional() {

@@ -77,11 +77,15 @@ void reject_unknown(CLI::App& command) {
     if (word == "--") continue;
     Strings names;
     for (const CLI::Option* option : command.get_options()) {
-      for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+      append(names, option->get_lnames());
     }
     if (!word.starts_with('-')) throw UsageError("'" + command.get_name() + "' takes no argument '" + word + "'");
-    throw UsageError("'" + command.get_name() + "' has no option " + word + "; the nearest is " +
-                     std::string(nearest(word.substr(0, word.find('=')), {names.begin(), names.end()})));
+    // Without their dashes, which would make any two short names look alike.
+    const std::string_view name = std::string_view(word).substr(0, word.find('='));
+    const std::string close(
+        nearest(name.substr(std::min(name.find_first_not_of('-'), name.size())), {names.begin(), names.end()}));
+    throw UsageError("'" + command.get_name() + "' has no option " + word +
+                     (close.empty() ? "; see --help" : "; the nearest is --" + close));
   }
 }
 

@@ -77,7 +77,13 @@ RunRecord Session::blank_record(const std::vector<Plan>& plans, bool partial) co
   RunRecord record{.header = {timestamp(), current_folder(), own_arguments(options_), absolute_paths(options_),
                               options_.suite.selection.shard, partial, facts_.describe(options_.execute.embed_python)}};
   record.results.reserve(plans.size());
-  for (const Plan& plan : plans) record.results.push_back({plan.id, fingerprint(plan), plan.launch, plan.processes});
+  for (const Plan& plan : plans) {
+    record.results.push_back({.id = plan.id,
+                              .fingerprint = fingerprint(plan),
+                              .launch = plan.launch,
+                              .ranks = plan.processes,
+                              .is_helper = plan.sample->is_helper()});
+  }
   return record;
 }
 
@@ -131,8 +137,8 @@ void require_samples(const Suite& suite, const Options& options, Console& consol
 
 ExitCode conclude(const RunRecord& record, const Options& options, Console& console, std::vector<Notice> remarks) {
   const Totals totals = record.totals();
-  const size_t ran = totals.passed + totals.failed;
-  if (totals.skipped > 0 && totals.skipped == record.results.size()) {
+  const size_t ran = totals.passed - totals.helpers + totals.failed;
+  if (totals.skipped > 0 && totals.skipped + totals.helpers == record.results.size()) {
     remarks.push_back({Notice::Level::Warning, "every sample was skipped, so nothing was checked"});
   }
   if (ran < options.min_ran) {
@@ -145,6 +151,7 @@ ExitCode conclude(const RunRecord& record, const Options& options, Console& cons
   const auto& only = options.suite.selection.only;
   const auto count = [&](Status status) {
     return std::ranges::count_if(record.results, [&](const Result& result) {
+      if (result.is_helper && status == Status::Passed) return false;
       return result.status() == status && (options.skip_exit_code == 0 || !only || only->contains(result.id));
     });
   };

@@ -24,6 +24,7 @@ class Session {
   ExitCode run(Suite& suite, bool partial);
 
   Console& console() { return console_; }
+  Machine& machine() { return facts_.machine; }
 
  private:
   RunRecord blank_record(const std::vector<Plan>& plans, bool partial) const;

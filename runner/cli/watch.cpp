@@ -48,7 +48,7 @@ ExitCode watch_command(const Options& options) {
   do {
     try {
       const Instant began = Clock::now();
-      Suite suite = find_suite(options.suite);
+      Suite suite = find_suite(options.suite, session.machine());
       if (is_first) require_samples(suite, options, session.console());
       keep_changed(suite, known);
       reading_time = Clock::now() - began;

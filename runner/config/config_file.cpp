@@ -12,8 +12,8 @@
 namespace sr {
 namespace {
 
-constexpr auto kTopLevelKeys =
-    std::to_array<std::string_view>({"build_dir", "exclude", "optional", "required", "max_ranks", "root", "sample"});
+constexpr auto kTopLevelKeys = std::to_array<std::string_view>(
+    {"build_dir", "include", "exclude", "gpu_modules", "optional", "required", "max_ranks", "root", "sample"});
 
 Strings globs(const Value& value) {
   Strings patterns = value.strings();
@@ -69,6 +69,11 @@ ConfigFile read_config(const Value& root, const std::string& folder) {
       config.build_dir = absolute_path(join_path(folder, member.string()));
     } else if (member.key == "root") {
       config.is_root = member.boolean();
+    } else if (member.key == "include") {
+      config.include = globs(member);
+      config.include_origin = member.where;
+    } else if (member.key == "gpu_modules") {
+      config.gpu_modules = member.strings();
     } else if (member.key == "exclude") {
       config.exclude = globs(member);
     } else if (member.key == "optional") {

@@ -28,7 +28,10 @@ struct ConfigFile {
   std::string folder;    ///< what its globs and paths are relative to
   bool is_root = false;  ///< files above it do not apply
   std::string build_dir;
+  std::optional<Strings> include;
+  std::string include_origin;
   Strings exclude;
+  Strings gpu_modules;
   Strings optional;
   Strings required;
   std::optional<int> max_ranks;

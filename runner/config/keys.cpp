@@ -64,7 +64,8 @@ constexpr auto kKeys = std::to_array<Key>({
     {"leaks", [](Given g) { return set(&Settings::leaks_fail, read::leaks_fail(g.value)); }},
     {"skip", [](Given g) { return set(&Settings::skip, read::reason(g.value)); }},
     {"expect_failure", [](Given g) { return set(&Settings::expect_failure, read::reason(g.value)); }},
-    {"skip_exit_codes", [](Given g) { return set(&Settings::skip_exit_codes, read::integers(g.value, 1, 255)); }},
+    {"skip_exit_codes", [](Given g) { return set(&Settings::skip_exit_codes, read::skip_codes(g.value)); }},
+    {"skip_output", [](Given g) { return set(&Settings::skip_output, g.value.regexes()); }},
     {"skip_errors", [](Given g) { return set(&Settings::skip_errors, g.value.regexes()); }},
     {"expect_output", [](Given g) { return set(&Settings::expect_output, g.value.regexes()); }},
     {"reject_output", [](Given g) { return set(&Settings::reject_output, g.value.regexes()); }},
@@ -124,7 +125,8 @@ void check_consistency(const Value& table, const Assignments& assignments) {
   const int fewest = count > 0 ? count : settings.ranks.empty() ? settings.nodes : settings.ranks.front();
   if (settings.nodes > (one_process ? 1 : fewest))
     table.find("nodes")->reject("'nodes' is more than the sample has ranks");
-  if (settings.nccl == true && settings.gpus == 0) table.find("nccl")->reject("NCCL cannot run with gpus = 0");
+  if (settings.nccl == true && (settings.gpus == 0 || settings.gpus == kOptionalGpu))
+    table.find("nccl")->reject("NCCL cannot run with gpus = " + table.find("gpus")->spelled());
 }
 
 }  // namespace

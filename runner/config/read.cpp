@@ -32,14 +32,6 @@ Regex regex(const Value& value) {
   return value.regexes().front();
 }
 
-}  // namespace
-
-Launch launch(const Value& value) {
-  const auto parsed = parse_launch(value.string());
-  if (!parsed) value.expected(R"("direct", "embedded", "mpi" or "spawn")");
-  return *parsed;
-}
-
 std::vector<int> integers(const Value& value, int least, int most) {
   std::vector<int> numbers;
   std::set<int> seen;
@@ -51,6 +43,21 @@ std::vector<int> integers(const Value& value, int least, int most) {
   return numbers;
 }
 
+}  // namespace
+
+Launch launch(const Value& value) {
+  const auto parsed = parse_launch(value.string());
+  if (!parsed) value.expected(R"("direct", "embedded", "mpi" or "spawn")");
+  return *parsed;
+}
+
+std::vector<int> skip_codes(const Value& value) {
+  if (value.type == Type::Boolean) return value.boolean() ? std::vector{kSkipCode} : std::vector<int>();
+  std::vector<int> codes = integers(value, 1, 255);
+  codes.push_back(kSkipCode);
+  return codes;
+}
+
 std::vector<int> rank_counts(const Value& value) {
   std::vector<int> counts = integers(value, 1, kMostRanks);
   if (counts.empty()) value.expected("a number or a list of numbers");
@@ -60,8 +67,9 @@ std::vector<int> rank_counts(const Value& value) {
 
 int gpu_count(const Value& value) {
   if (value.type == Type::Integer) return value.integer(0, kMostRanks);
-  if (value.type != Type::String || value.text != "all") value.expected(R"(a whole number or "all")");
-  return kAllGpus;
+  if (value.type != Type::String || (value.text != "all" && value.text != "optional"))
+    value.expected(R"(a whole number, "all" or "optional")");
+  return value.text == "all" ? kAllGpus : kOptionalGpu;
 }
 
 Strings arguments(const Value& value) {

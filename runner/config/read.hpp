@@ -18,7 +18,7 @@ struct Given {
 };
 
 Launch launch(const Value& value);
-std::vector<int> integers(const Value& value, int least, int most);
+std::vector<int> skip_codes(const Value& value);
 std::vector<int> rank_counts(const Value& value);
 int gpu_count(const Value& value);
 Strings arguments(const Value& value);

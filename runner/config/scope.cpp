@@ -50,6 +50,20 @@ bool Scope::excludes(const std::string& path) const {
   return false;
 }
 
+std::optional<Strings> Scope::including_globs(std::string_view path) const {
+  const auto file = std::find_if(files.rbegin(), files.rend(), [](const auto& config) { return config->include; });
+  if (file == files.rend()) return std::nullopt;
+  Strings matching;
+  std::ranges::copy_if(*(*file)->include, std::back_inserter(matching),
+                       [&](const std::string& glob) { return path_matches(glob, relative_to(path, (*file)->folder)); });
+  return matching;
+}
+
+bool lists_module(const Strings& names, std::string_view module) {
+  return std::ranges::any_of(
+      names, [&](const std::string& name) { return name_matches(name, module) || name_matches(name + ".*", module); });
+}
+
 ScopePtr ConfigLoader::root_scope(const std::string& root) {
   std::vector<std::shared_ptr<const ConfigFile>> files;
   for (const std::string& folder : config_folders(root)) {
@@ -91,6 +105,7 @@ ScopePtr ConfigLoader::combine(const std::string& root, std::vector<std::shared_
     }
     move_names(file->optional, scope.optional, scope.required);
     move_names(file->required, scope.required, scope.optional);
+    append(scope.gpu_modules, file->gpu_modules);
     scope.max_ranks = file->max_ranks.value_or(scope.max_ranks);
   }
   if (!flags_.build_dir.empty()) {

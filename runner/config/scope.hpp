@@ -19,10 +19,17 @@ struct Scope {
   std::string source_root;  ///< the folder that build_dir mirrors
   Strings optional;
   Strings required;
+  Strings gpu_modules;
   int max_ranks = 64;
 
   bool excludes(const std::string& path) const;
+  /// The globs of `include` that match the file; nothing if no config has that key.
+  std::optional<Strings> including_globs(std::string_view path) const;
 };
+
+/// Whether `names` holds the module, a package that it is part of, or a glob for either.
+bool lists_module(const Strings& names, std::string_view module);
+
 using ScopePtr = std::shared_ptr<const Scope>;
 
 struct ConfigFlags {

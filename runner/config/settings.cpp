@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "util/error.hpp"
 #include "util/names.hpp"
 
 namespace sr {
@@ -24,6 +25,33 @@ void Settings::apply(const Assignments& assignments) {
     assignment.apply(*this);
     std::erase_if(trace, [&](const Assignment& earlier) { return earlier.key == assignment.key; });
     trace.push_back({assignment.key, assignment.value, assignment.origin, {}});
+  }
+}
+
+void Settings::resolve_conflicts() {
+  const auto assignment = [&](std::string_view key) { return std::ranges::find(trace, key, &Assignment::key); };
+  const auto is_later = [&](std::string_view key, std::string_view other) {
+    return assignment(key) != trace.end() && assignment(key) > assignment(other);
+  };
+  const auto reject = [&](std::string_view key, std::string_view other) {
+    const auto spell = [&](std::string_view name) { return std::string(name) + " = " + assignment(name)->value; };
+    throw UsageError(origin_of(key) + ": " + spell(key) + " contradicts " + spell(other) + " at " + origin_of(other) +
+                     "; narrow one of the two rules");
+  };
+
+  // A later rule that asks for several processes overrides an earlier one that asked for a single process.
+  const bool wants_several = (is_later("ranks", "launch") && ranks.back() > 1) ||
+                             (is_later("processes", "launch") && !processes.empty()) ||
+                             (is_later("nodes", "launch") && nodes > 1);
+  if (launch && !has_ranks(*launch) && wants_several) {
+    launch.reset();
+    trace.erase(assignment("launch"));
+  }
+  if (!processes.empty() && is_later("ranks", "processes") && ranks != std::vector{static_cast<int>(processes.size())})
+    reject("ranks", "processes");
+  if (nccl == true && (gpus == 0 || gpus == kOptionalGpu) && is_later("nccl", "gpus")) {
+    gpus.reset();
+    trace.erase(assignment("gpus"));
   }
 }
 

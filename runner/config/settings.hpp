@@ -89,12 +89,15 @@ struct Sanitize {
 };
 
 constexpr int kAllGpus = -1;
+constexpr int kOptionalGpu = -2;
+/// Automake's exit code for a skipped test.
+constexpr int kSkipCode = 77;
 
 /// What the rules say about a sample. Where they say nothing, the plan infers.
 struct Settings {
   std::optional<Launch> launch;
   std::vector<int> ranks;
-  std::optional<int> gpus;  ///< a least number, or kAllGpus
+  std::optional<int> gpus;  ///< a least number, kAllGpus or kOptionalGpu
   std::optional<bool> nccl;
   int cpus = 1;
   int nodes = 0;  ///< 0 for as few as will hold it
@@ -108,6 +111,7 @@ struct Settings {
   std::string cwd;
   std::optional<std::string> input;
   Seconds timeout{300};
+  double timeout_scale = 1;
   int retries = 0;
   int repeats = 1;
   bool warm = true;
@@ -118,7 +122,8 @@ struct Settings {
 
   bool leaks_fail = true;
   std::optional<std::string> expect_failure;
-  std::vector<int> skip_exit_codes;
+  std::vector<int> skip_exit_codes{kSkipCode};
+  std::vector<Regex> skip_output;
   std::vector<Regex> skip_errors;
   std::vector<Regex> expect_output;
   std::vector<Regex> reject_output;
@@ -130,6 +135,8 @@ struct Settings {
   Assignments trace;
 
   void apply(const Assignments& assignments);
+  /// Settles keys of different rules that contradict each other. Throws UsageError where the meaning is unclear.
+  void resolve_conflicts();
   std::string origin_of(std::string_view key) const;
 };
 

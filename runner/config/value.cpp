@@ -17,8 +17,9 @@ void Value::expected(std::string_view what) const {
 }
 
 void Value::reject_key(const std::vector<std::string_view>& valid) const {
-  reject("unknown key '" + shortened(key, 60) + "'; the nearest valid key is '" + std::string(nearest(key, valid)) +
-         "'");
+  const std::string close(nearest(key, valid));
+  reject("unknown key '" + shortened(key, 60) + "'" +
+         (close.empty() ? "" : "; the nearest valid key is '" + close + "'"));
 }
 
 bool Value::boolean() const {

@@ -8,9 +8,9 @@
 #include <set>
 #include <unordered_set>
 
-#include "discovery/reader.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/glob.hpp"
 #include "util/interrupt.hpp"
 #include "util/path.hpp"
 
@@ -34,7 +34,7 @@ bool holds(const std::vector<FolderEntry>& entries, std::string_view name) {
 
 class Walker {
  public:
-  explicit Walker(const ConfigFlags& flags) : loader_(flags) {}
+  Walker(const ConfigFlags& flags, Machine& machine) : loader_(flags), reader_(machine) {}
 
   void add_path(const std::string& path) {
     if (!is_folder(path)) {
@@ -59,12 +59,26 @@ class Walker {
     for (const Sample& sample : found_.samples) repeated.push_back(may_repeat && !paths.insert(sample.path).second);
     std::erase_if(found_.samples,
                   [&](const Sample& sample) { return repeated[static_cast<size_t>(&sample - found_.samples.data())]; });
+    for (Sample& sample : found_.samples) sample.is_imported = reader_.is_imported(sample.path);
     found_.configs = loader_.files();
-    found_.passed_over_sources = reader_.passed_over();
+    for (const auto& config : found_.configs) warn_of_idle_includes(*config);
+    found_.passed_over = reader_.passed_over();
+    found_.passed_over_sources = reader_.passed_over_sources();
     return std::move(found_);
   }
 
  private:
+  void warn_of_idle_includes(const ConfigFile& config) {
+    for (const std::string& glob : config.include.value_or(Strings())) {
+      const auto matches = [&](const std::string& path) {
+        const std::string_view relative = relative_to(path, config.folder);
+        return path_matches(glob, relative) || path_matches(glob, without_extension(relative));
+      };
+      if (!find_below(config.folder, matches))
+        found_.warnings.push_back(config.include_origin + ": '" + glob + "' in 'include' matches no file");
+    }
+  }
+
   void walk(const std::string& folder, ScopePtr scope) {
     interrupt::throw_if_requested();
     struct stat status {};
@@ -115,8 +129,8 @@ class Walker {
 
 }  // namespace
 
-Discovery discover(const Strings& paths, const ConfigFlags& flags) {
-  Walker walker(flags);
+Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine) {
+  Walker walker(flags, machine);
   for (const std::string& path : paths) walker.add_path(locate(path));
   return walker.finish();
 }

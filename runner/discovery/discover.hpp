@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "config/scope.hpp"
-#include "discovery/sample.hpp"
+#include "discovery/reader.hpp"
 
 namespace sr {
 
@@ -13,10 +13,11 @@ struct Discovery {
   std::vector<Sample> samples;  ///< in a stable order, each once
   std::vector<std::shared_ptr<const ConfigFile>> configs;
   Strings warnings;
+  PassedOver passed_over;
   size_t passed_over_sources = 0;
 };
 
-/// Finds the samples under `paths`. Reads files and runs nothing. Throws UsageError for a bad path or config.
-Discovery discover(const Strings& paths, const ConfigFlags& flags);
+/// Finds the samples under `paths`. Reads files and runs none of them. Throws UsageError for a bad path or config.
+Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine);
 
 }  // namespace sr

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "discovery/compiled_source.hpp"
 #include "util/files.hpp"
 #include "util/hash.hpp"
 #include "util/interrupt.hpp"
@@ -14,6 +15,15 @@ namespace {
 
 std::string_view top_level(std::string_view module) {
   return module.substr(0, module.find_first_of(".:"));
+}
+
+/// Whether the folder holds an extension module of this name, or the source that one is built from.
+bool holds_extension(const std::string& folder, std::string_view name) {
+  return std::ranges::any_of(list_folder(folder).value_or(std::vector<FolderEntry>()), [&](const FolderEntry& entry) {
+    const std::string_view ending = extension(entry.name);
+    return top_level(entry.name) == name &&
+           (ending == ".so" || ending == ".pyx" || ending == ".i" || is_compiled_source(entry.name));
+  });
 }
 
 }  // namespace
@@ -40,13 +50,27 @@ const Neighbours::Module* Neighbours::load(const std::string& base) {
   return entry->second ? &*entry->second : nullptr;
 }
 
+// The PATH folder comes last on sys.path, so whatever the script's folder or the interpreter provides hides it.
+const std::string& Neighbours::home_of(std::string_view name, const Walk& walk) {
+  const std::string& root = walk.sample.scope->root;
+  if (root == walk.folder) return root;
+  const std::string beside = join_path(walk.folder, name);
+  const auto [entry, is_new] = found_in_root_.try_emplace(beside + '\0' + root);
+  if (is_new) {
+    const std::string in_root = join_path(root, name);
+    entry->second = (load(in_root) != nullptr || is_folder(in_root)) && load(beside) == nullptr && !is_folder(beside) &&
+                    !holds_extension(walk.folder, name) && !machine_->has_module(std::string(name));
+  }
+  return entry->second ? root : walk.folder;
+}
+
 void Neighbours::visit(const std::vector<Import>& imports, const Import& through, std::string_view importer,
                        Walk& walk) {
   for (Import import : imports) {
     import.in_function |= through.in_function;
     import.guarded |= through.guarded;
     const size_t dots = std::min(import.module.find_first_not_of('.'), import.module.size());
-    std::string base = dots == 0 ? walk.folder : std::string(importer);
+    std::string base = dots == 0 ? home_of(top_level(import.module), walk) : std::string(importer);
     for (size_t i = 0; i < dots; ++i) base = parent_folder(base);
 
     bool is_neighbour = dots > 0;
@@ -58,7 +82,8 @@ void Neighbours::visit(const std::vector<Import>& imports, const Import& through
       if (walk.seen.emplace(module->real_file, import.in_function, import.guarded).second)
         walk.waiting.emplace_back(module, import);
     }
-    if (!is_neighbour) walk.sample.python.imports.push_back(std::move(import));
+    if (!is_neighbour || lists_module(walk.sample.scope->gpu_modules, import.module))
+      walk.sample.python.imports.push_back(std::move(import));
   }
 }
 
@@ -73,6 +98,7 @@ void Neighbours::follow(Sample& sample, const std::string& folder) {
     const auto [module, through] = walk.waiting[next];
     fingerprint.add(module->hash);
     if (!has(sample.neighbours, module->file)) sample.neighbours.push_back(module->file);
+    if (module->file != sample.path) imported_.insert(module->file);
     visit(module->source.imports, through, module->file, walk);
   }
   sample.fingerprint = fingerprint.value();
@@ -80,15 +106,15 @@ void Neighbours::follow(Sample& sample, const std::string& folder) {
   std::set<Import> distinct;
   std::erase_if(sample.python.imports, [&](const Import& import) { return !distinct.insert(import).second; });
   Strings& leading = sample.python.leading;
-  leading.erase(std::ranges::find_if(leading,
-                                     [&](const std::string& step) {
-                                       const std::string base = join_path(folder, top_level(step));
-                                       return load(base) != nullptr ||
-                                              std::ranges::any_of(sample.neighbours, [&](const std::string& file) {
-                                                return is_inside(file, base);
-                                              });
-                                     }),
-                leading.end());
+  leading.erase(
+      std::ranges::find_if(leading,
+                           [&](const std::string& step) {
+                             const std::string base = join_path(home_of(top_level(step), walk), top_level(step));
+                             return load(base) != nullptr ||
+                                    std::ranges::any_of(sample.neighbours,
+                                                        [&](const std::string& file) { return is_inside(file, base); });
+                           }),
+      leading.end());
 }
 
 }  // namespace sr

@@ -118,6 +118,7 @@ struct Block {
   bool in_function = false;
   bool guarded = false;
   bool dead = false;
+  bool in_definition = false;  ///< of a function or class
 };
 
 /// Removes and returns the tokens before the first `separator`, which is removed too.
@@ -135,6 +136,18 @@ std::string name_in(Tokens tokens) {
     if (token != "(" && token != ")" && name.size() < kLongestModuleName) name += token;
   }
   return name;
+}
+
+/// Whether a statement only sets things up, as opposed to computing, printing or checking something.
+bool is_setup(Tokens statement) {
+  constexpr auto kKeywords =
+      std::to_array<std::string_view>({"import", "from", "@", "pass", "del", "raise", "type", kString});
+  constexpr auto kConfiguring = std::to_array<std::string_view>(
+      {"sys.path.", "os.environ.", "logging.", "warnings.", "matplotlib.", "mpl.", "plt.rc", "plt.style.", "__all__."});
+  if (statement.front() == "assert") return false;
+  if (has(kKeywords, statement.front()) || has(statement, "=") || has(statement, ":")) return true;
+  const std::string callee = name_in(statement);
+  return std::ranges::any_of(kConfiguring, [&](std::string_view prefix) { return callee.starts_with(prefix); });
 }
 
 class Scanner {
@@ -165,6 +178,7 @@ class Scanner {
     Block block = blocks_.empty() ? Block() : blocks_.back();
     block.indent = indent;
     block.in_function |= has(header, "def");
+    block.in_definition |= block.in_function || keyword == "class";
     block.guarded |=
         keyword == "try" || keyword == "except" || continues_try || (keyword == "with" && has(header, "suppress"));
     block.dead |= keyword == "if" && header.back() == "TYPE_CHECKING" && (header.size() == 2 || header[2] == ".");
@@ -175,6 +189,8 @@ class Scanner {
 
   void statement(Tokens tokens) {
     if (tokens.empty()) return;
+    if (result_.only_defines && (blocks_.empty() || !blocks_.back().in_definition))
+      result_.only_defines = is_setup(tokens);
     if (tokens.front() == "import") {
       for (tokens = tokens.subspan(1); !tokens.empty();) add(name_in(take_until(tokens, ",")));
     } else if (tokens.front() == "from") {

@@ -24,6 +24,8 @@ struct PythonSource {
   Strings leading;
   bool says_nccl = false;  ///< holds the string literal "nccl"
   bool has_main_guard = false;
+  /// Running it does no more than importing it: it only imports, defines and assigns.
+  bool only_defines = true;
 };
 
 /// Takes any bytes, in time linear in their number. It tokenises only as far as imports need, and runs nothing.

@@ -24,6 +24,7 @@ struct Sample {
   std::string built_path;
   bool not_built = false;
   bool looks_like_catch2 = false;
+  bool is_imported = false;  ///< by another sample
   /// Changes when the file, a neighbour that it imports or its executable does.
   uint64_t fingerprint = 0;
 
@@ -34,6 +35,8 @@ struct Sample {
   std::unique_ptr<ElfInfo> elf;
 
   const std::string& program() const { return built_path.empty() ? path : built_path; }
+  /// Such a module still runs, to show that it imports, but its pass checks nothing more.
+  bool is_helper() const { return is_imported && python.only_defines && !python.has_main_guard; }
 };
 
 }  // namespace sr

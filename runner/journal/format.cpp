@@ -20,6 +20,7 @@ JsonWriter planned(std::string_view kind, const Result& result) {
   JsonWriter line;
   line.field("record", kind).field("id", result.id).field("fingerprint", std::to_string(result.fingerprint));
   line.field("launch", to_string(result.launch)).field("ranks", result.ranks);
+  if (result.is_helper) line.field("helper", true);
   return line;
 }
 
@@ -39,8 +40,11 @@ RunHeader read_header(const Json& line) {
 }
 
 Result read_planned(const Json& line) {
-  return {line.at("id"), parse_number<uint64_t>(line.at("fingerprint").get<std::string>()).value_or(0),
-          parse_launch(line.at("launch").get<std::string>()).value_or(Launch::Direct), line.at("ranks")};
+  return {.id = line.at("id"),
+          .fingerprint = parse_number<uint64_t>(line.at("fingerprint").get<std::string>()).value_or(0),
+          .launch = parse_launch(line.at("launch").get<std::string>()).value_or(Launch::Direct),
+          .ranks = line.at("ranks"),
+          .is_helper = line.value("helper", false)};
 }
 
 Result read_result(const Json& line, const std::string& folder) {

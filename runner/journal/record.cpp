@@ -10,6 +10,7 @@ Totals RunRecord::totals() const {
     if (result.status() == Status::Skipped) ++totals.skipped;
     if (result.status() == Status::NotRun) ++totals.not_run;
     if (result.verdict.cause == Cause::Flaky) ++totals.flaky;
+    if (result.is_helper && result.status() == Status::Passed) ++totals.helpers;
   }
   return totals;
 }

@@ -37,6 +37,7 @@ struct Result {
   Strings hosts;          ///< of each rank that started, if on other machines
   std::vector<LogRef> logs;
   std::string reproduce;
+  bool is_helper = false;  ///< as in Sample
 
   Status status() const { return verdict.status(); }
   bool has_ranks() const { return sr::has_ranks(launch); }
@@ -59,7 +60,8 @@ struct Totals {
   size_t failed = 0;
   size_t skipped = 0;
   size_t not_run = 0;
-  size_t flaky = 0;  ///< among the passed
+  size_t flaky = 0;    ///< among the passed
+  size_t helpers = 0;  ///< likewise
 };
 
 struct RunRecord {

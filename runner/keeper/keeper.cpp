@@ -53,7 +53,8 @@ Keeper start_keeper(const Strings& temp_folders) {
                                  .path = argv.front().c_str(),
                                  .argv = pointers_to(argv.begin(), argv.end()).data(),
                                  .envp = environ,
-                                 .handovers = {{far_end.get(), 0}, {null_device(), 1}, {null_device(), 2}}});
+                                 .handovers = {{far_end.get(), 0}, {null_device(), 1}, {null_device(), 2}},
+                                 .new_session = true});
   if (spawned.pid < 0) throw MachineError("cannot start " + argv.front() + ": " + errno_text(spawned.error));
   return {std::move(channel), spawned.pid};
 }

@@ -9,6 +9,9 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <optional>
+
+#include "util/process_group.hpp"
 
 namespace sr {
 namespace {
@@ -16,12 +19,17 @@ namespace {
 struct Shared {
   SpawnRequest& request;
   Spawned result;
+  std::optional<EmptyProcessGroup> group;
 };
 
 // Runs in the parent's memory until the exec, so it makes system calls only.
 int become_program(void* argument) {
-  auto& [request, result] = *static_cast<Shared*>(argument);
-  ::setsid();
+  auto& [request, result, group] = *static_cast<Shared*>(argument);
+  if (group) {
+    group->join();
+  } else {
+    ::setsid();
+  }
 
   // Moves the sources above every target first, so that no dup2 overwrites a source that is still needed.
   int above = 0;
@@ -49,7 +57,8 @@ int become_program(void* argument) {
 // program.
 Spawned spawn(SpawnRequest request) {
   alignas(16) static std::array<char, 65536> stack;
-  Shared shared{request, {}};
+  Shared shared{request};
+  if (!request.new_session) shared.group.emplace();
   const pid_t pid = ::clone(become_program, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &shared);
   if (pid < 0) {
     shared.result.error = errno;

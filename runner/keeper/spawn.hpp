@@ -20,9 +20,10 @@ struct SpawnRequest {
   char* const* argv;
   char* const* envp;
   std::vector<Handover> handovers;
+  bool new_session = false;
 };
 
-/// Starts a program in a session of its own, with no signal blocked. It inherits what does not close on exec.
+/// Starts a program in a process group of its own, with no signal blocked. It inherits what does not close on exec.
 Spawned spawn(SpawnRequest request);
 
 /// The array of pointers that execve takes, for words [first, last).

@@ -1,11 +1,14 @@
 #include "machine/cores.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "util/fd.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 #include "util/text.hpp"
@@ -59,11 +62,35 @@ uint64_t usable_memory() {
     if (!line.starts_with("MemAvailable:")) continue;
     bytes = 1024 * parse_number<double>(split(trim(split(line, ':')[1]), ' ')[0]).value_or(0);
   }
+  const uint64_t limit = memory_limit();
+  return std::min(static_cast<uint64_t>(bytes), limit > 0 ? limit : UINT64_MAX);
+}
+
+uint64_t memory_limit() {
+  constexpr double kUnlimited = 1e18;  // cgroup v1 says so with a huge number
+  double least = kUnlimited;
   for (const std::string& folder : cgroup_folders("memory")) {
     const double limit = number_in(folder, "memory.max") + number_in(folder, "memory.limit_in_bytes");
-    if (limit > 0) bytes = std::min(bytes, limit);
+    if (limit > 0) least = std::min(least, limit);
   }
-  return static_cast<uint64_t>(bytes);
+  return least < kUnlimited ? static_cast<uint64_t>(least) : 0;
+}
+
+uint64_t count_oom_kills() {
+  static const Fd counters = [] {
+    for (const std::string& folder : cgroup_folders("memory")) {
+      for (const char* name : {"memory.events", "memory.oom_control"}) {
+        if (Fd file{::open(join_path(folder, name).c_str(), O_RDONLY | O_CLOEXEC)}) return file;
+      }
+    }
+    return Fd();
+  }();
+  std::array<char, 512> text{};
+  if (::pread(counters.get(), text.data(), text.size() - 1, 0) <= 0) return 0;
+  for (const std::string_view line : split_lines(text.data())) {
+    if (line.starts_with("oom_kill ")) return parse_number<uint64_t>(split(line, ' ')[1]).value_or(0);
+  }
+  return 0;
 }
 
 }  // namespace sr

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "util/fd.hpp"
+#include "util/files.hpp"
 
 namespace sr {
 namespace {
@@ -133,6 +134,11 @@ ElfInfo read_elf(int fd) {
 ElfInfo read_elf(const std::string& path) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   return read_elf(file.get());
+}
+
+bool uses_own_loader(const ElfInfo& elf) {
+  static const std::string own = read_elf("/proc/self/exe").interpreter;
+  return !elf.interpreter.empty() && (elf.interpreter == own || real_path(elf.interpreter) == real_path(own));
 }
 
 bool holds_constant(const std::string& path, const ElfInfo& elf, std::string_view text) {

@@ -25,6 +25,9 @@ bool starts_like_elf(std::string_view head);
 ElfInfo read_elf(int fd);
 ElfInfo read_elf(const std::string& path);
 
+/// Whether the program is started by the same dynamic loader as this one, and so can take a library built with it.
+bool uses_own_loader(const ElfInfo& elf);
+
 /// Whether `text` is among the constants of the file that `elf` describes.
 bool holds_constant(const std::string& path, const ElfInfo& elf, std::string_view text);
 

@@ -20,6 +20,16 @@ const PythonFacts& Machine::python() {
   return *python_;
 }
 
+bool Machine::has_module(const std::string& name) {
+  const auto [entry, is_new] = modules_.try_emplace(name);
+  if (is_new && python().problem.empty()) {
+    entry->second =
+        python_->standard_modules.contains(name) ||
+        ask_python(*python_, {"module " + name}, overlaid(environment_, python_->environment))[0][0] == "yes";
+  }
+  return entry->second;
+}
+
 const std::optional<std::string>& Machine::compute_sanitizer() {
   if (!compute_sanitizer_) compute_sanitizer_ = find_toolkit_program("compute-sanitizer", environment_);
   return compute_sanitizer_;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
+#include "machine/dependencies.hpp"
 #include "machine/gpus.hpp"
 #include "machine/python.hpp"
 
@@ -29,6 +31,11 @@ class Machine {
   /// Throws UsageError if --python names no usable interpreter.
   const PythonFacts& python();
 
+  /// Whether the interpreter has this top-level module, in its standard library or installed.
+  bool has_module(const std::string& name);
+
+  DependencyGraph& dependencies() { return dependencies_; }
+
   /// The programs for --sanitize, where they are installed.
   const std::optional<std::string>& compute_sanitizer();
   const std::optional<std::string>& valgrind();
@@ -48,6 +55,8 @@ class Machine {
   Environment environment_;
   std::optional<GpuFacts> gpus_;
   std::optional<PythonFacts> python_;
+  std::map<std::string, bool> modules_;
+  DependencyGraph dependencies_;
   std::optional<std::string> compute_sanitizer_;
   std::optional<std::string> valgrind_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "machine/deadline.hpp"
+#include "machine/elf.hpp"
 #include "util/files.hpp"
 #include "util/layout.hpp"
 #include "util/version.hpp"
@@ -62,6 +63,7 @@ PythonFacts probe_python(const std::string& command, const Environment& environm
   if (parse_version(facts.version) < Version{3, 9}) {
     return {.problem = command + " is Python " + facts.version + ", and 3.9 or later is needed"};
   }
+  facts.takes_preloads = uses_own_loader(read_elf(facts.executable));
   return facts;
 }
 

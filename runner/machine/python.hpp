@@ -19,6 +19,7 @@ struct PythonFacts {
   std::set<std::string, std::less<>> standard_modules;
   /// Why the host program cannot stand in for this interpreter; empty when it can.
   std::string host_problem;
+  bool takes_preloads = false;  ///< it is a dynamic executable for this machine's C library
 
   /// The start of a command line that acts as this interpreter, in the host program if asked for and possible.
   Strings argv(bool prefer_host) const;

@@ -1,16 +1,8 @@
 #include "plan/absence.hpp"
 
-#include <algorithm>
-
-#include "util/glob.hpp"
 #include "util/path.hpp"
 
 namespace sr {
-
-bool lists_module(const Strings& names, std::string_view module) {
-  return std::ranges::any_of(
-      names, [&](const std::string& name) { return name_matches(name, module) || name_matches(name + ".*", module); });
-}
 
 Verdict absent_module(const std::string& module, const Scope& scope, Cause failure) {
   if (lists_module(scope.required, module)) return {failure, module + " is not installed, and is listed as required"};

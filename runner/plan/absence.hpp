@@ -8,9 +8,6 @@
 // The verdict on a module or library that is known to be absent: a skip, unless the config lists it as required.
 namespace sr {
 
-/// Whether `names` holds the module, a package that it is part of, or a glob for either.
-bool lists_module(const Strings& names, std::string_view module);
-
 /// `failure` is the cause to give when it is required.
 Verdict absent_module(const std::string& module, const Scope& scope, Cause failure);
 Verdict absent_library(const std::string& library, const Scope& scope, Cause failure);

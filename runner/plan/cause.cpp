@@ -39,6 +39,14 @@ Status status_of(Cause cause) {
   return cause < Cause::NotRun ? Status::Failed : Status::NotRun;
 }
 
+std::vector<Cause> skip_causes() {
+  std::vector<Cause> causes;
+  for (size_t i = 0; i < kCauses.names.size(); ++i) {
+    if (status_of(static_cast<Cause>(i)) == Status::Skipped) causes.push_back(static_cast<Cause>(i));
+  }
+  return causes;
+}
+
 std::string_view to_string(Status status) {
   return kStatuses.name(status);
 }

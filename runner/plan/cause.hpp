@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sr {
 
@@ -39,6 +40,7 @@ enum class Cause {
 };
 
 Status status_of(Cause cause);
+std::vector<Cause> skip_causes();
 std::string_view to_string(Status status);
 std::string_view to_string(Cause cause);
 std::optional<Cause> parse_cause(std::string_view name);

@@ -32,6 +32,10 @@ struct Plan : Variant {
   std::optional<Spread> spread;
   /// Started through MPI only because of --mpi.
   bool forced_into_mpi = false;
+  /// It links or imports MPI in some way, however it is launched.
+  bool may_call_mpi = false;
+  /// Only its libraries point to MPI. It is an MPI sample if it turns out to initialise MPI, and else a serial one.
+  bool mpi_on_demand = false;
   /// Set when the verdict is known without running anything: a skip, or a failure to launch.
   std::optional<Verdict> verdict;
   Strings why;

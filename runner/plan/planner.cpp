@@ -43,6 +43,9 @@ class Planner {
     for (const Sample* program : plan_.programs) require_built(*program);
     if (plan_.listing != nullptr && plan_.test_case == nullptr) explain_want_of_cases(*plan_.listing);
     if (plan_.is_replayed()) because("replays its calls of " + join(settings_.sanitize.replay, ", "));
+    if (sample_.is_helper()) because("a helper: other samples import it, and it only defines things");
+    follow_libraries(sample_);
+    for (const Sample* program : plan_.programs) follow_libraries(*program);
     decide_launch();
     decide_gpu_need();
     count_gpus();
@@ -82,27 +85,39 @@ class Planner {
     }
   }
 
+  void follow_libraries(const Sample& program) {
+    if (program.elf) read_dependencies(facts_.dependencies(program, plan_), signs_);
+    plan_.may_call_mpi |= !signs_.mpi.empty() || !signs_.indirect_mpi.empty() || mentions_mpi4py(program);
+  }
+
   void decide_launch() {
     if (signs_.named_ranks > sample_.scope->max_ranks && signs_.mpi.empty()) {
       because("the number in its name is above max_ranks, and nothing else says MPI");
       signs_.named_ranks = 0;
     }
     const bool has_counts = (plan_.ranks > 0 && settings_.ranks.back() > 1) || settings_.nodes > 1;
-    const bool shows_mpi = !signs_.mpi.empty() || ((signs_.named_ranks > 0 || has_counts) && plan_.programs.empty());
+    bool uses_mpi = !signs_.mpi.empty() || ((signs_.named_ranks > 0 || has_counts) && plan_.programs.empty());
     if (settings_.launch) {
       because_of_rule("launch", fmt::format("\"{}\"", to_string(*settings_.launch)));
     } else if (!signs_.mpi.empty()) {
       because(signs_.mpi);
       plan_.origins.launch = "its imports or libraries";
-    } else if (shows_mpi) {
+    } else if (uses_mpi) {
       plan_.origins.launch = has_counts ? "its ranks" : "the suffix _Np";
     } else if (flags_.mpi == MpiMode::Always) {
       because("--mpi");
       plan_.origins.launch = "--mpi";
-      plan_.forced_into_mpi = true;
+      plan_.forced_into_mpi = signs_.indirect_mpi.empty();
+      uses_mpi = true;
+    } else if (!signs_.indirect_mpi.empty() && plan_.programs.empty()) {
+      plan_.mpi_on_demand = true;
+      uses_mpi = flags_.mpi != MpiMode::Never && facts_.has_launcher();
+      because(signs_.indirect_mpi +
+              (uses_mpi ? "; it runs once if it never initialises MPI" : "; it is skipped if it initialises MPI"));
+      plan_.origins.launch = "its imports or libraries";
     }
     const Launch without_mpi = plan_.programs.empty() ? Launch::Embedded : Launch::Spawn;
-    plan_.launch = settings_.launch.value_or(shows_mpi || plan_.forced_into_mpi ? Launch::Mpi : without_mpi);
+    plan_.launch = settings_.launch.value_or(uses_mpi ? Launch::Mpi : without_mpi);
     const bool is_script_by_name =
         sample_.kind == SampleKind::Python && (extension(sample_.path) == ".py" || settings_.launch);
     if (plan_.launch == Launch::Embedded && (!is_script_by_name || !flags_.embed_python || plan_.runs_under_tool())) {
@@ -113,10 +128,12 @@ class Planner {
   void decide_gpu_need() {
     if (settings_.nccl) because_of_rule("nccl", *settings_.nccl ? "true" : "false");
     if (settings_.gpus) {
-      because_of_rule("gpus", settings_.gpus == kAllGpus ? "\"all\"" : std::to_string(*settings_.gpus));
+      const char* word = settings_.gpus == kAllGpus ? "\"all\"" : "\"optional\"";
+      because_of_rule("gpus", *settings_.gpus < 0 ? word : std::to_string(*settings_.gpus));
     }
     const bool is_needed = needs_gpu(signs_, settings_);
-    if (settings_.gpus == 0) return;
+    wants_gpu_ = settings_.gpus == kOptionalGpu;
+    if (settings_.gpus == 0 || wants_gpu_) return;
     if (signs_.cpu_only && !is_needed) return because("name holds cpu_execution, so it needs no GPU");
 
     if (signs_.multi_gpu) because(signs_.by_tag ? "name or tag says mgpu" : "name ends in _mgpu");
@@ -143,7 +160,7 @@ class Planner {
     const Needs& needs = settings_.needs;
     present_ = usable_ = within_reach(static_cast<int>(gpus.devices.size()));
     if (least_gpus_ > 0 && present_ == 0) skip(Cause::NoGpu, "needs a GPU, none found");
-    if (gpus.assumed || !needs.mention_gpu()) return;
+    if (gpus.assumed || !needs.mention_gpu() || present_ == 0) return;
 
     if (needs.cuda && !needs.cuda->allows(gpus.driver)) {
       skip(Cause::Requirement,

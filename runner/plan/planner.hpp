@@ -22,6 +22,10 @@ class PlanFacts {
   /// The machines that such a sample runs on, whose GPUs `gpus` gives in turn; null if it runs on this one.
   virtual const std::vector<Node>* nodes(bool is_mpi) = 0;
   virtual LauncherChoice launcher(const Variant& variant) = 0;
+  /// Whether there is any launcher.
+  virtual bool has_launcher() = 0;
+  /// Of one of the variant's programs, which is an ELF file.
+  virtual const std::vector<Dependency>& dependencies(const Sample& program, const Variant& variant) = 0;
   /// A verdict if the sample's interpreter or one of its `needs` other than a GPU is lacking.
   virtual std::optional<Verdict> unmet_need(const Variant& variant) = 0;
 };

@@ -14,6 +14,13 @@ const GpuFacts& ProbedFacts::gpus(bool needed, bool is_mpi) {
   return facts;
 }
 
+const std::vector<Dependency>& ProbedFacts::dependencies(const Sample& program, const Variant& variant) {
+  const Environment& own = variant.settings->env;
+  const std::string_view path =
+      value_of(own.contains("LD_LIBRARY_PATH") ? own : machine_.environment(), "LD_LIBRARY_PATH");
+  return machine_.dependencies().of(*program.elf, program.program(), path);
+}
+
 LauncherChoice ProbedFacts::launcher(const Variant& variant) {
   if (launchers_.usual() == nullptr) return {};
   const Sample& sample = variant.program_of(0);

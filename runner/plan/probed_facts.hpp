@@ -15,6 +15,8 @@ class ProbedFacts : public PlanFacts {
   const GpuFacts& gpus(bool needed, bool is_mpi) override;
   const std::vector<Node>* nodes(bool is_mpi) override { return cluster_.takes(is_mpi) ? &cluster_.nodes() : nullptr; }
   LauncherChoice launcher(const Variant& variant) override;
+  bool has_launcher() override { return launchers_.usual() != nullptr; }
+  const std::vector<Dependency>& dependencies(const Sample& program, const Variant& variant) override;
   std::optional<Verdict> unmet_need(const Variant& variant) override { return needs_.unmet(variant); }
 
  private:

@@ -10,6 +10,11 @@
 namespace sr {
 namespace {
 
+std::shared_ptr<const Settings> finished(Settings settings) {
+  settings.resolve_conflicts();
+  return std::make_shared<Settings>(std::move(settings));
+}
+
 RunSettings combine(const std::vector<const Rule*>& rules, const Assignments& own_rule, const Assignments& flags) {
   std::vector<const Assignments*> layers;
   layers.reserve(rules.size() + 2);
@@ -23,7 +28,7 @@ RunSettings combine(const std::vector<const Rule*>& rules, const Assignments& ow
     common.apply(*layers[i]);
     if (std::ranges::count(*layers[i], "runs", &Assignment::key) > 0) runs_layer = i;
   }
-  if (common.runs.empty()) return {{"", std::make_shared<Settings>(std::move(common))}};
+  if (common.runs.empty()) return {{"", finished(std::move(common))}};
 
   // A run's keys rank with the rule that lists it: above that rule's own, below those of later rules.
   limit_samples(common.runs.size() * std::max<size_t>(1, common.ranks.size()));
@@ -32,11 +37,11 @@ RunSettings combine(const std::vector<const Rule*>& rules, const Assignments& ow
   const auto listed = std::ranges::find(common.trace, "runs", &Assignment::key);
   RunSettings result;
   for (const NamedRun& run : runs) {
-    listed->value = "\"" + run.name + listed->value = run.name;
+    listed->value = run.name;
     Settings settings = common;
     settings.apply(run.assignments);
     for (size_t i = runs_layer + 1; i < layers.size(); ++i) settings.apply(*layers[i]);
-    result.emplace_back(run.name, std::make_shared<Settings>(std::move(settings)));
+    result.emplace_back(run.name, finished(std::move(settings)));
   }
   return result;
 }

@@ -4,15 +4,31 @@
 #include <array>
 #include <climits>
 
-#include "mpi/dialect.hpp"
 #include "util/path.hpp"
 
 namespace sr {
 namespace {
 
-constexpr auto kGpuModules =
-    std::to_array<std::string_view>({"cupy", "cupyx", "nvmath", "cuda", "numba.cuda", "pycuda"});
-constexpr auto kMaybeGpuModules = std::to_array<std::string_view>({"torch", "jax", "triton", "tensorflow"});
+/// These can do nothing without a GPU.
+constexpr auto kGpuModules = std::to_array<std::string_view>({"cupy",       "cupyx",          "nvmath",
+                                                              "cuda",       "numba.cuda",     "pycuda",
+                                                              "skcuda",     "cudf",           "pylibcudf",
+                                                              "cuml",       "cugraph",        "pylibcugraph",
+                                                              "cuspatial",  "cuvs",           "cusignal",
+                                                              "cuxfilter",  "pylibraft",      "raft_dask",
+                                                              "rmm",        "dask_cuda",      "dask_cudf",
+                                                              "cuquantum",  "cutensor",       "cudnn",
+                                                              "cutlass",    "cutlass_cppgen", "nvshmem",
+                                                              "tensorrt",   "tensorrt_llm",   "cvcuda",
+                                                              "flash_attn", "flashinfer",     "transformer_engine"});
+/// These also run on the CPU.
+constexpr auto kMaybeGpuModules =
+    std::to_array<std::string_view>({"torch",        "torchvision", "torchaudio",  "lightning",   "pytorch_lightning",
+                                     "transformers", "accelerate",  "diffusers",   "deepspeed",   "vllm",
+                                     "jax",          "flax",        "triton",      "tilelang",    "tensorflow",
+                                     "keras",        "paddle",      "mxnet",       "onnxruntime", "warp",
+                                     "taichi",       "cudaq",       "cupynumeric", "legate",      "cucim",
+                                     "kvikio",       "nvidia.dali", "pyopencl"});
 constexpr auto kCudaLibraries =
     std::to_array<std::string_view>({"libcuda.so", "libcudart", "libcublas", "libcufft", "libcurand", "libcusolver",
                                      "libcusparse", "libcudnn", "libcudss", "libcutensor", "libcufile", "libcustatevec",
@@ -56,15 +72,30 @@ void read_tag(const std::string& tag, Signs& signs) {
   if (tag == "nccl") note(signs.nccl, "is tagged", "[nccl]");
 }
 
-void read_import(const Import& import, Signs& signs) {
+bool is_cuda_library(std::string_view name) {
+  return std::ranges::any_of(kCudaLibraries, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+/// Whether numba's simulator stands in for the GPU.
+bool is_simulated(std::string_view package, const Variant& variant) {
+  constexpr const char* kSwitch = "NUMBA_ENABLE_CUDASIM";
+  if (package != "numba.cuda") return false;
+  const bool by_rule = variant.settings && variant.settings->env.contains(kSwitch);
+  return parse_number<int>(trim(by_rule ? value_of(variant.settings->env, kSwitch) : own_variable(kSwitch)))
+             .value_or(0) != 0;
+}
+
+void read_import(const Import& import, const Variant& variant, Signs& signs) {
   const std::string& module = import.module;
   const bool is_certain = !import.guarded && !import.in_function;
   for (const std::string_view package : kGpuModules) {
-    if (is_certain && is_within(module, package)) note(signs.gpu, "imports", package);
+    if (is_within(module, package) && !is_simulated(package, variant))
+      note(is_certain ? signs.gpu : signs.may_use_gpu, "imports", package);
   }
   for (const std::string_view package : kMaybeGpuModules) {
     if (is_within(module, package)) note(signs.may_use_gpu, "imports", package);
   }
+  if (lists_module(variant.sample->scope->gpu_modules, module)) note(signs.may_use_gpu, "imports", module);
   if (import.guarded) return;
   if (is_within(module, "mpi4py")) note(signs.mpi, "imports", "mpi4py");
   if (contains(module, "nccl") && has(split(module, '.'), "nccl")) note(signs.nccl, "imports", module);
@@ -73,16 +104,15 @@ void read_import(const Import& import, Signs& signs) {
 void read_libraries(const ElfInfo& elf, Signs& signs) {
   if (elf.has_device_code) signs.gpu = "holds CUDA device code";
   for (const std::string& library : elf.needed) {
-    const auto starts = [&](std::string_view prefix) { return library.starts_with(prefix); };
-    if (std::ranges::any_of(kCudaLibraries, starts)) note(signs.gpu, "links", library);
-    if (starts("libnccl")) note(signs.nccl, "links", library);
+    if (is_cuda_library(library)) note(signs.gpu, "links", library);
+    if (library.starts_with("libnccl")) note(signs.nccl, "links", library);
     if (is_mpi_library(library)) note(signs.mpi, "links", library);
   }
 }
 
-void read_program(const Sample& program, Signs& signs) {
+void read_program(const Sample& program, const Variant& variant, Signs& signs) {
   signs.says_nccl |= program.python.says_nccl;
-  for (const Import& import : program.python.imports) read_import(import, signs);
+  for (const Import& import : program.python.imports) read_import(import, variant, signs);
   if (program.elf) read_libraries(*program.elf, signs);
 }
 
@@ -94,13 +124,25 @@ Signs read_signs(const Variant& variant) {
   if (variant.test_case != nullptr) {
     for (const std::string& tag : variant.test_case->tags) read_tag(tag, signs);
   }
-  read_program(*variant.sample, signs);
-  for (const Sample* program : variant.programs) read_program(*program, signs);
+  read_program(*variant.sample, variant, signs);
+  for (const Sample* program : variant.programs) read_program(*program, variant, signs);
   return signs;
 }
 
+void read_dependencies(const std::vector<Dependency>& dependencies, Signs& signs) {
+  for (const Dependency& library : dependencies) {
+    const auto route = [&] {
+      return library.through.empty() ? library.name : library.name + " through " + library.through;
+    };
+    if (library.has_device_code) note(signs.may_use_gpu, "links CUDA device code in", route());
+    if (library.through.empty()) continue;
+    if (is_cuda_library(library.name)) note(signs.may_use_gpu, "links", route());
+    if (is_mpi_library(library.name)) note(signs.indirect_mpi, "links", route());
+  }
+}
+
 bool needs_gpu(const Signs& signs, const Settings& settings) {
-  if (settings.gpus) return *settings.gpus != 0;
+  if (settings.gpus) return *settings.gpus != 0 && *settings.gpus != kOptionalGpu;
   if (settings.nccl == true || settings.needs.mention_gpu()) return true;
   return !signs.cpu_only && (signs.multi_gpu || !signs.gpu.empty() || settings.nccl.value_or(!signs.nccl.empty()));
 }

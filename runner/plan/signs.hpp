@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "machine/dependencies.hpp"
 #include "plan/variant.hpp"
 
 namespace sr {
@@ -15,12 +16,16 @@ struct Signs {
   std::string gpu;
   std::string may_use_gpu;
   std::string mpi;
+  std::string indirect_mpi;  ///< only a library of the program links MPI, and may never start it
   std::string nccl;
   bool says_nccl = false;
 };
 
 /// The name is the sample's own. Imports and libraries are also those of the programs started beside it.
 Signs read_signs(const Variant& variant);
+
+/// Adds what a program reaches through its libraries.
+void read_dependencies(const std::vector<Dependency>& dependencies, Signs& signs);
 
 /// Whether a sample with these signs and rules cannot run without a GPU.
 bool needs_gpu(const Signs& signs, const Settings& settings);

@@ -5,8 +5,9 @@
 namespace sr {
 
 Seconds Variant::timeout() const {
-  if (!runs_under_tool()) return settings->timeout;
-  return settings->timeout * (settings->sanitize.slowdown > 0 ? settings->sanitize.slowdown : tool->slowdown);
+  const Seconds scaled = settings->timeout * settings->timeout_scale;
+  if (!runs_under_tool()) return scaled;
+  return scaled * (settings->sanitize.slowdown > 0 ? settings->sanitize.slowdown : tool->slowdown);
 }
 
 uint64_t fingerprint(const Variant& variant) {

@@ -1,7 +1,6 @@
 #include "process/host.hpp"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -9,7 +8,6 @@
 #include <utility>
 
 #include "keeper/tree.hpp"
-#include "util/error.hpp"
 #include "util/layout.hpp"
 
 namespace sr {
@@ -28,14 +26,11 @@ int64_t file_clock_now() {
   return nanoseconds(now);
 }
 
-/// The host program has the native functions linked in. Any other interpreter is given them as a library.
-Command with_native_library(Command command, Workspace& workspace) {
-  if (command.argv.front() == helper_path("python-host")) return command;
-  // Through a link, because LD_PRELOAD cannot hold a path with a space or a colon.
-  const std::string link = workspace.make_memory_folder() + "/host-native.so";
-  if (::symlink(helper_path("host-native.so").c_str(), link.c_str()) != 0) throw_errno("cannot create " + link);
-  std::string& preloaded = command.env["LD_PRELOAD"];
-  preloaded += (preloaded.empty() ? "" : ":") + link;
+Command with_preloads(Command command, Observation observation, Workspace& workspace) {
+  preload_observer(command.env, observation, "", workspace);
+  // The host program has the native functions linked in. Any other interpreter is given them as a library.
+  if (command.argv.front() != helper_path("python-host"))
+    workspace.preload(command.env, "host-native.so", "host-native.so");
   return command;
 }
 
@@ -57,13 +52,14 @@ struct Host::Root {
   Keeper keeper;
 };
 
-Host::Host(Workspace& workspace, const Command& command, const Strings& steps, Instant deadline)
+Host::Host(Workspace& workspace, const Command& command, Observation observation, const Strings& steps,
+           Instant deadline)
     : root_(std::make_shared<Root>(workspace)), deadline_(deadline), born_(file_clock_now()) {
   auto [channel, far_end] = Channel::pair();
   channel_ = std::move(channel);
   // Its output is a pipe, as a sample's is, and it holds the reading end itself to see whether anything was printed.
   const Pipe output = make_pipe();
-  send_start(root_->keeper.channel, with_native_library(command, workspace),
+  send_start(root_->keeper.channel, with_preloads(command, observation, workspace),
              {{null_device(), 0},
               {output.write.get(), 1},
               {output.write.get(), 2},

@@ -24,10 +24,10 @@ ImportNode* above(ImportNode* node) {
 
 }  // namespace
 
-ImportNode* HostPool::expect(const Environment& environment_key, const std::function<Command()>& host_command,
-                             const Strings& imports) {
-  const auto [tree, is_new] = trees_.try_emplace(environment_key);
+ImportNode* HostPool::expect(const HostKey& key, const std::function<Command()>& host_command, const Strings& imports) {
+  const auto [tree, is_new] = trees_.try_emplace(key);
   if (is_new) tree->second.command = host_command();
+  tree->second.observation = key.observation;
   ImportNode* node = &tree->second.root;
   ++node->expected;
   for (const std::string& step : imports) {
@@ -88,9 +88,9 @@ bool HostPool::has_room(size_t most_hosts) const {
   return members_.size() < most_hosts && memory < limits_.memory;
 }
 
-const Command& HostPool::command_of(const ImportNode* node) const {
+const HostPool::Tree& HostPool::tree_of(const ImportNode* node) const {
   while (node->parent != nullptr) node = node->parent;
-  return std::ranges::find_if(trees_, [&](const auto& entry) { return &entry.second.root == node; })->second.command;
+  return std::ranges::find_if(trees_, [&](const auto& entry) { return &entry.second.root == node; })->second;
 }
 
 bool HostPool::warm(ImportNode* node, Poller& poller) {
@@ -101,8 +101,9 @@ bool HostPool::warm(ImportNode* node, Poller& poller) {
 
   const Strings steps = node->steps_from(base);
   const Instant deadline = poller.now() + probe_deadline();
+  const Tree& tree = tree_of(node);
   node->host = base != nullptr ? std::make_shared<Host>(*base->host, steps, deadline)
-                               : std::make_shared<Host>(workspace_, command_of(node), steps, deadline);
+                               : std::make_shared<Host>(workspace_, tree.command, tree.observation, steps, deadline);
   members_.push_back({node, node->host, steps.size()});
   poller.hurry();
   return true;
@@ -148,11 +149,12 @@ void HostPool::declined(HostSearch& search, const Refusal& refusal, const Comman
     // A context that comes up a second time, such as one folder or one GPU lease, is likely to come up again.
     ImportNode::Variant& variant = node->variants[refusal.context];
     if (++variant.sightings >= 2 && !variant.host && node->expected > 2 && has_room(limits_.hosts)) {
-      const Command& usual = command_of(node);
+      const Tree& tree = tree_of(node);
+      const Command& usual = tree.command;
       const Strings steps = node->steps_from(nullptr);
       const Command own{usual.argv, command.cwd,
                         overlaid(command.env, {{"TMPDIR", std::string(value_of(usual.env, "TMPDIR"))}})};
-      variant.host = std::make_shared<Host>(workspace_, own, steps, poller.now() + probe_deadline());
+      variant.host = std::make_shared<Host>(workspace_, own, tree.observation, steps, poller.now() + probe_deadline());
       members_.push_back({node, variant.host, steps.size()});
     }
     if (is_in(variant.host, Host::State::Ready)) search.host = variant.host;

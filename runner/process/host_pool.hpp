@@ -20,6 +20,17 @@ struct PoolLimits {
   bool keep = false;
 };
 
+/// Processes can share hosts only if they agree in all of this.
+struct HostKey {
+  Environment environment;
+  /// Forks of one interpreter share its hash seed, and whatever random values its imports keep. The ranks of a job must
+  /// differ in those as they do under a plain launcher, or a rank's order of a set would always match its peers'.
+  int rank = 0;
+  Observation observation = Observation::None;
+
+  auto operator<=>(const HostKey&) const = default;
+};
+
 /// One process's way through the hosts that might serve it, from the warmest to the coldest.
 struct HostSearch {
   ImportNode* node = nullptr;  ///< where to look next; null once only a cold start is left
@@ -34,9 +45,8 @@ class HostPool {
   HostPool(Workspace& workspace, PoolLimits limits) : workspace_(workspace), limits_(limits) {}
 
   /// Announces a process that will begin with `imports`. `host_command` is called if no earlier script shared their
-  /// `environment_key`. Announce all scripts, in the order they will start, before calling `open`.
-  ImportNode* expect(const Environment& environment_key, const std::function<Command()>& host_command,
-                     const Strings& imports);
+  /// `key`. Announce all scripts, in the order they will start, before calling `open`.
+  ImportNode* expect(const HostKey& key, const std::function<Command()>& host_command, const Strings& imports);
   void open();
   void finished(ImportNode* node);
 
@@ -58,6 +68,7 @@ class HostPool {
   struct Tree {
     ImportNode root;
     Command command;
+    Observation observation;
   };
   struct Member {
     ImportNode* node;
@@ -65,7 +76,7 @@ class HostPool {
     size_t steps;
   };
 
-  const Command& command_of(const ImportNode* node) const;
+  const Tree& tree_of(const ImportNode* node) const;
   bool has_room(size_t most_hosts) const;
   /// False if `node` cannot have a host now or soon.
   bool warm(ImportNode* node, Poller& poller);
@@ -74,7 +85,7 @@ class HostPool {
 
   Workspace& workspace_;
   PoolLimits limits_;
-  std::map<Environment, Tree> trees_;
+  std::map<HostKey, Tree> trees_;
   std::vector<ImportNode*> upcoming_;
   size_t next_upcoming_ = 0;
   std::vector<Member> members_;

@@ -9,17 +9,8 @@ namespace {
 
 constexpr Seconds kTimeoutGrace{2};
 constexpr Seconds kPeerGrace{0.5};
-
-/// report JOB RANK EXIT_CODE EXIT_MESSAGE, then TYPES TEXT MESSAGE MISSING_MODULE INSIDE_PACKAGE for each exception.
-PythonEnding read_report(const Message& message) {
-  PythonEnding ending{.exit_code = static_cast<int>(message.number(3)), .exit_message = std::string(message.word(4))};
-  for (size_t at = 5; at + 5 <= message.words.size(); at += 5) {
-    const auto types = split(message.word(at), ' ');
-    ending.errors.push_back({Strings(types.begin(), types.end()), message.words[at + 1], message.words[at + 2],
-                             message.words[at + 3], message.number(at + 4) != 0});
-  }
-  return ending;
-}
+/// For MPI to say why it ends the job, and to flush the files of a rank that aborts.
+constexpr Seconds kNoticePatience{2};
 
 }  // namespace
 
@@ -53,7 +44,10 @@ bool Job::begin() {
 
 void Job::advance() {
   if (done_ || (!started_ && !stopping_ && !begin())) return;
-  for (Rank& rank : ranks_) rank.advance();
+  Process& first = ranks_.front().process();
+  const bool holds_peers = spec_.peers_on_demand && !first.outcome().mpi.initialising;
+  for (Rank& rank : ranks_) rank.advance(!holds_peers || &rank == &ranks_.front());
+  if (holds_peers && first.is_done() && !stopping_) stop(Seconds(0));
   if (launcher_) watch_launcher();
   if (spec_.numbered) watch_ranks();
 
@@ -83,17 +77,38 @@ void Job::watch_ranks() {
     const ProcessOutcome& outcome = process.outcome();
     if (ranks_[i].lost_its_host()) stop(Seconds(0));
     // A Python's report comes before its exit, at which it may still crash.
-    const bool is_news = process.is_done() ? !std::exchange(ends_[i].is_final, true) : outcome.python && !ends_[i].how;
+    const bool is_news = process.is_done() || outcome.mpi.abort_code ? !std::exchange(ends_[i].is_final, true)
+                                                                     : outcome.python && !ends_[i].how;
     if (is_news && outcome.has_ended()) ends_[i].how = spec_.classify(outcome);
     // Whether that case failed or skipped is read once it has been stopped.
     if (outcome.case_gave_up && !ends_[i].how) ends_[i].how = RankEnd::Skipped;
     if (process.is_done() && outcome.status == 0) ranks_[i].release();
   }
   if (stopping_) return;
-  if (std::ranges::count(ends_, RankEnd::Failed, &End::how) > 0) return stop(kPeerGrace);
-  if (std::ranges::count(ends_, RankEnd::Skipped, &End::how) == 0) return;
-  if (!skip_deadline_) skip_deadline_ = services_.poller.now() + kSkipPatience;
-  if (std::ranges::all_of(ends_, &End::is_final) || services_.poller.reached(*skip_deadline_)) stop(kPeerGrace);
+  const auto any = [&](RankEnd how) { return std::ranges::count(ends_, how, &End::how) > 0; };
+  if (any(RankEnd::Failed)) return end_after_failure();
+  if (!any(RankEnd::Skipped) && !any(RankEnd::FailedSilently)) return;
+  if (!peer_deadline_) peer_deadline_ = services_.poller.now() + kPeerPatience;
+  if (!std::ranges::all_of(ends_, &End::is_final) && !services_.poller.reached(*peer_deadline_)) return;
+  // After a skip no abort goes ahead, since the peers' deaths would then look like failures.
+  any(RankEnd::FailedSilently) ? end_after_failure() : stop(kPeerGrace);
+}
+
+void Job::end_after_failure() {
+  held_aborts_.clear();
+  const auto is_aborting = [](Rank& rank) {
+    return rank.process().outcome().mpi.abort_code && !rank.process().is_done();
+  };
+  // Open MPI has its launcher print why MPI_Init failed.
+  const auto failed_in_init = [](Rank& rank) {
+    const ProcessOutcome& outcome = rank.process().outcome();
+    return outcome.status && outcome.mpi.initialising && !outcome.mpi.initialised;
+  };
+  const bool awaits_notice =
+      launcher_ && !launcher_->has_written_errors() && std::ranges::any_of(ranks_, failed_in_init);
+  if (!awaits_notice && std::ranges::none_of(ranks_, is_aborting)) return stop(kPeerGrace);
+  if (!notice_deadline_) notice_deadline_ = services_.poller.now() + kNoticePatience;
+  if (services_.poller.reached(*notice_deadline_)) stop(kPeerGrace);
 }
 
 void Job::watch_launcher() {
@@ -119,19 +134,21 @@ void Job::stop(Seconds grace, bool dump_stacks) {
 void Job::cancel(bool at_once) {
   // One that is already being ended, or has ended, has earned its verdict.
   const auto is_running = [](Rank& rank) { return !rank.process().outcome().status; };
+  const bool has_failed = notice_deadline_ || std::ranges::count(ends_, RankEnd::FailedSilently, &End::how) > 0;
   if (!stopping_ && !launcher_ && std::ranges::none_of(ranks_, is_running) && !at_once) return;
-  outcome_.cancelled = outcome_.cancelled || !stopping_;
+  outcome_.cancelled = outcome_.cancelled || (!stopping_ && !has_failed);
   stop(at_once ? Seconds(0) : kTimeoutGrace);
 }
 
 void Job::take_call(Channel channel, Message message) {
   const auto index = static_cast<size_t>(message.number(2));
   if (index >= ranks_.size()) return;
-  if (message.kind() == "rank") {
-    ranks_[index].attach(std::move(channel), std::move(message));
-  } else if (message.kind() == "report") {
-    ranks_[index].process().take_report(read_report(message));
-  }
+  if (message.kind() == "rank") return ranks_[index].attach(std::move(channel), std::move(message));
+  Process& process = ranks_[index].process();
+  process.take_call(message);
+  if (message.kind() != "mpi") return;
+  if (message.word(3) == "abort" && spec_.numbered) held_aborts_.push_back(std::move(channel));
+  if (message.word(3) == "initialising" && spec_.on_mpi_init) spec_.on_mpi_init(process.outcome());
 }
 
 Outcome Job::take_outcome() {
@@ -141,6 +158,7 @@ Outcome Job::take_outcome() {
   }
   if (launcher_) outcome_.launcher = std::move(launcher_->outcome());
   outcome_.matches = std::move(watchlist_.matches);
+  if (spec_.peers_on_demand) outcome_.drop_ranks_never_started();
   return std::move(outcome_);
 }
 

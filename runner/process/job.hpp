@@ -31,6 +31,7 @@ class Job final : public Supervised {
 
   bool begin();
   void watch_ranks();
+  void end_after_failure();
   void watch_launcher();
   void stop(Seconds grace, bool dump_stacks = false);
 
@@ -44,7 +45,10 @@ class Job final : public Supervised {
   Outcome outcome_;
 
   std::optional<Instant> started_;
-  std::optional<Instant> skip_deadline_;
+  std::optional<Instant> peer_deadline_;
+  /// Ranks that wait inside MPI_Abort. Once that goes ahead, the launcher kills the others before they have their say.
+  std::vector<Channel> held_aborts_;
+  std::optional<Instant> notice_deadline_;
   bool stopping_ = false;
   bool done_ = false;
 };

@@ -7,6 +7,7 @@
 
 #include "keeper/protocol.hpp"
 #include "process/line_splitter.hpp"
+#include "process/observer.hpp"
 #include "process/outcome.hpp"
 #include "util/regex.hpp"
 
@@ -30,9 +31,15 @@ struct ProcessSpec {
   Strings tool;                     ///< a sanitizer and its arguments, to run it under
   std::vector<Handover> handovers;  ///< beside its standard streams
   std::string problem;              ///< why it cannot be started, if that is known beforehand
+  Observation observation = Observation::None;
 };
 
-enum class RankEnd { Passed, Skipped, Failed };
+enum class RankEnd {
+  Passed,
+  Skipped,
+  FailedSilently,  ///< a peer may be about to say why
+  Failed,
+};
 
 struct JobSpec {
   std::vector<ProcessSpec> ranks;
@@ -44,11 +51,15 @@ struct JobSpec {
   Seconds timeout{};
   std::string log_prefix;
   std::vector<Regex> watched;
+  /// The ranks above 0 start only when rank 0 initialises MPI. If it never does, it was a serial program.
+  bool peers_on_demand = false;
 
   /// Lets a job end as soon as one rank has failed.
   std::function<RankEnd(const ProcessOutcome&)> classify;
   /// Optional. `rank` is empty for a single process and for the launcher.
   std::function<void(std::optional<int> rank, std::string_view line)> on_line;
+  /// Optional. Called when a rank is about to initialise MPI.
+  std::function<void(const ProcessOutcome&)> on_mpi_init;
   /// Optional. Hears why a script did not start warm.
   std::function<void(const std::string&)> on_note;
 

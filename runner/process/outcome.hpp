@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,13 +20,25 @@ struct PythonError {
   std::string missing_module;
   /// Whether that module would be a part of an ordinary package that is installed.
   bool inside_package = false;
+  /// Whether the message was put together from text that is not the raiser's own, such as a child's output.
+  bool may_quote = false;
+  Strings importing;  ///< the modules whose import it ended
 };
 
 /// How a script ended badly, reported before the interpreter shuts down.
 struct PythonEnding {
   int exit_code = 1;
-  std::vector<PythonError> errors;  ///< the uncaught exception, then each explicit cause; empty for sys.exit
-  std::string exit_message;         ///< from sys.exit("text")
+  /// The uncaught exception, then each that caused it. For sys.exit("text"), one without types.
+  std::vector<PythonError> errors;
+  Strings package_folders;  ///< the entries of sys.path outside the standard library
+};
+
+/// What the observer library saw in a rank. All false if it could not be loaded.
+struct MpiEvidence {
+  bool initialising = false;
+  bool initialised = false;
+  std::vector<int> world_sizes;  ///< more than one if the rank is a script that ran several MPI programs
+  std::optional<int> abort_code;
 };
 
 struct StreamOutcome {
@@ -55,8 +68,13 @@ struct ProcessOutcome {
   /// Its wait status, unless the runner or the launcher ended it.
   std::optional<int> status;
   std::optional<PythonEnding> python;
+  /// An uncaught exception that went to the script's own excepthook, which may end the process in any way.
+  std::optional<PythonEnding> hooked;
+  MpiEvidence mpi;
+  /// Set if the kernel killed it for lack of memory: the limit in bytes, or 0 for that of the machine.
+  std::optional<uint64_t> memory_exceeded;
   bool case_gave_up = false;  ///< its Catch2 case had failed or skipped while it still ran
-  Instant ended;              ///< of the earliest of the three
+  Instant ended;              ///< when the first sign of its end came
   bool keeper_lost = false;
   bool alive_at_stop = false;
   Strings leaked;
@@ -65,8 +83,9 @@ struct ProcessOutcome {
   std::optional<NodeOutcome> node;
   std::optional<ToolOutcome> tool;
   std::string case_report;  ///< the log that holds Catch2's XML
+  size_t rank = 0;
 
-  bool has_ended() const { return status || python || case_gave_up || !start_error.empty(); }
+  bool has_ended() const { return status || python || mpi.abort_code || case_gave_up || !start_error.empty(); }
 };
 
 struct Outcome {
@@ -84,6 +103,13 @@ struct Outcome {
   Seconds elapsed{};
   /// For each watched pattern, the line that first matched it.
   std::vector<std::optional<std::string>> matches;
+
+  /// For a job whose further ranks were to start once rank 0 initialised MPI: if it never did, it ran alone.
+  void drop_ranks_never_started() {
+    if (!ranks.front().started || ranks.front().mpi.initialising || ranks.front().keeper_lost) return;
+    ranks.resize(1);
+    launcher.reset();
+  }
 };
 
 }  // namespace sr

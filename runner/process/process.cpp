@@ -1,9 +1,13 @@
 #include "process/process.hpp"
 
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <csignal>
 
 #include "keeper/tree.hpp"
+#include "machine/cores.hpp"
+#include "process/python_report.hpp"
 #include "process/start_error.hpp"
 #include "util/escape.hpp"
 
@@ -29,10 +33,12 @@ int dump_signal() {
 Process::Process(const std::string& log_prefix, Watchlist& watchlist, const LineSink& sink)
     : out_(log_prefix + ".stdout", watchlist, sink), err_(log_prefix + ".stderr", watchlist, sink) {}
 
-void Process::start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers) {
+void Process::start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers,
+                    bool stdout_is_terminal) {
   keeper_ = std::move(keeper);
   command_ = std::move(command);
-  const Fd out = out_.open();
+  earlier_oom_kills_ = count_oom_kills();
+  const Fd out = out_.open(stdout_is_terminal);
   const Fd err = err_.open();
   handovers.push_back({out.get(), 1});
   handovers.push_back({err.get(), 2});
@@ -75,11 +81,7 @@ void Process::take(const Message& message, Poller& poller) {
     state_ = State::Unstarted;
   } else if (message.kind() == "exited") {
     const Instant time{std::chrono::nanoseconds(message.number(2))};
-    if (!stopped_at_ || time < *stopped_at_) {
-      outcome_.status = static_cast<int>(message.number(1));
-      outcome_.alive_at_stop = false;
-      if (!outcome_.python && !outcome_.case_gave_up) outcome_.ended = time;
-    }
+    if (!stopped_at_ || time < *stopped_at_) take_exit(static_cast<int>(message.number(1)), time);
     state_ = State::Lingering;
     lingering_since_ = poller.now();
     next_look_ = lingering_since_ + kLeakGrace;
@@ -87,6 +89,15 @@ void Process::take(const Message& message, Poller& poller) {
   } else if (message.kind() == "idle") {
     finish();
   }
+}
+
+void Process::take_exit(int status, Instant time) {
+  if (!outcome_.has_ended()) outcome_.ended = time;
+  outcome_.status = status;
+  outcome_.alive_at_stop = false;
+  // A shell passes its child's death on as an exit code.
+  const bool was_killed = status == SIGKILL || status == W_EXITCODE(128 + SIGKILL, 0);
+  if (was_killed && count_oom_kills() > earlier_oom_kills_) outcome_.memory_exceeded = memory_limit();
 }
 
 void Process::lose_keeper() {
@@ -172,10 +183,32 @@ void Process::signal_tree(int signal) const {
   if (keeper_.pid > 0) ::kill(keeper_.pid, SIGCONT);  // its channel is open, so the number is still its own
 }
 
-void Process::take_report(PythonEnding ending) {
-  if (state_ == State::Done || ending_ != Ending::None || outcome_.has_ended()) return;
-  outcome_.python = std::move(ending);
-  outcome_.ended = Clock::now();
+void Process::take_call(const Message& message) {
+  if (state_ == State::Done || ending_ != Ending::None) return;
+  MpiEvidence& mpi = outcome_.mpi;
+  const auto number = static_cast<int>(message.number(4));
+  if (message.kind() == "hooked") {
+    outcome_.hooked = read_python_report(message);
+  } else if (message.kind() == "report") {
+    if (outcome_.has_ended()) return;
+    note_ending();
+    outcome_.python = read_python_report(message);
+  } else if (message.word(3) == "initialising") {
+    mpi.initialising = true;
+  } else if (message.word(3) == "initialised") {
+    mpi.initialised = true;
+    if (number > 0 && !has(mpi.world_sizes, number)) mpi.world_sizes.push_back(number);
+  } else if (message.word(3) == "abort" && !mpi.abort_code) {
+    note_ending();
+    mpi.abort_code = number;
+  }
+}
+
+/// The process has said that it is ending, and is judged by what it has written so far.
+void Process::note_ending() {
+  if (!outcome_.has_ended()) outcome_.ended = Clock::now();
+  outcome_.out.tail = out_.current_tail();
+  outcome_.err.tail = err_.current_tail();
 }
 
 void Process::finish() {

@@ -24,7 +24,8 @@ class Process {
   Process(const std::string& log_prefix, Watchlist& watchlist, const LineSink& sink);
 
   /// `handovers` must include stdin.
-  void start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers);
+  void start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers,
+             bool stdout_is_terminal = false);
   void fail_to_start(std::string why);
   void advance(Poller& poller);
 
@@ -32,10 +33,12 @@ class Process {
   /// A later call can only bring the SIGKILL forward.
   void stop(Poller& poller, Seconds grace, bool dump_stack = false);
 
-  void take_report(PythonEnding ending);
+  /// A "report" or "hooked" from its Python, or an "mpi" from the observer library.
+  void take_call(const Message& message);
 
   bool is_unstarted() const { return state_ == State::Unstarted; }
   bool is_done() const { return state_ == State::Done; }
+  bool has_written_errors() const { return err_.size() > 0; }
   std::optional<Refusal> take_refusal() { return std::exchange(refusal_, {}); }
 
   /// After a refusal, or when done. Its channel is closed if it is of no more use.
@@ -49,6 +52,8 @@ class Process {
   enum class Ending { None, Dumping, Terminating, Killing };
 
   void take(const Message& message, Poller& poller);
+  void take_exit(int status, Instant time);
+  void note_ending();
   void lose_keeper();
   void look_for_leaks(Poller& poller);
   void escalate(Poller& poller);
@@ -63,6 +68,7 @@ class Process {
   std::optional<Refusal> refusal_;
   State state_ = State::Unstarted;
   pid_t pid_ = 0;
+  uint64_t earlier_oom_kills_ = 0;
 
   Instant lingering_since_;
   Instant next_look_;

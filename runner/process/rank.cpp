@@ -21,7 +21,9 @@ Rank::Rank(const JobSpec& job, size_t index, std::string token, Watchlist& watch
       token_(std::move(token)),
       services_(services),
       process_(job.log_prefix_of(index), watchlist, job.sink_of(index)),
-      search_{.node = spec_.script ? spec_.script->warm : nullptr} {}
+      search_{.node = spec_.script ? spec_.script->warm : nullptr} {
+  process_.outcome().rank = job.first_rank + index;
+}
 
 void Rank::attach(Channel channel, Message hello) {
   if (attached_ || hello.words.size() < kHelloEnvironment) return;
@@ -31,7 +33,7 @@ void Rank::attach(Channel channel, Message hello) {
   hello_ = std::move(hello);
 }
 
-void Rank::advance() {
+void Rank::advance(bool may_start) {
   Poller& poller = services_.poller;
   process_.advance(poller);
   if (const auto refusal = process_.take_refusal()) {
@@ -48,7 +50,7 @@ void Rank::advance() {
     if (poller.readable(wrapper_.channel.fd())) wrapper_.channel.receive();
     if (!wrapper_.channel.is_open()) process_.stop(poller, Seconds(0));
   }
-  if (process_.is_unstarted() && (attached_ || !job_.launcher)) start();
+  if (may_start && process_.is_unstarted() && (attached_ || !job_.launcher)) start();
   if (reports_ && job_.numbered) watch_case();
   if (process_.is_done() && holds_keeper_) {
     if (reports_) reports_->collect(process_.outcome(), job_.log_prefix_of(index_));
@@ -84,7 +86,8 @@ void Rank::start_with(Keeper keeper, Strings prefix) {
   if (!search_.note.empty() && index_ == 0 && job_.on_note) job_.on_note(std::exchange(search_.note, {}));
   Command command = spec_.command;
   if (spec_.script) {
-    append(prefix, Strings{"run", services_.workspace.socket_path(), token_, spec_.script->root});
+    append(prefix,
+           Strings{job_.numbered ? "rank" : "run", services_.workspace.socket_path(), token_, spec_.script->root});
     command.argv.insert(command.argv.begin(), prefix.begin(), prefix.end());
   }
   if (!spec_.tool.empty() || Reports::are_named_in(command.argv)) {
@@ -96,10 +99,12 @@ void Rank::start_with(Keeper keeper, Strings prefix) {
     command.env = overlaid(parse_environment(given), command.env);
     handovers = decode_targets(hello_.word(kHelloTargets), hello_.fds);
   }
+  if (!search_.host) preload_observer(command.env, spec_.observation, token_, services_.workspace);
   const Fd input = job_.input && index_ == 0 ? readable_text(*job_.input) : Fd();
   handovers.push_back({input ? input.get() : null_device(), 0});
   holds_keeper_ = true;
-  process_.start(services_.poller, std::move(keeper), std::move(command), std::move(handovers));
+  process_.start(services_.poller, std::move(keeper), std::move(command), std::move(handovers),
+                 spec_.observation == Observation::Terminal);
 }
 
 void Rank::return_keeper() {

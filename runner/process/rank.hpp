@@ -24,7 +24,8 @@ class Rank {
   /// Takes the call of the wrapper that the launcher started for this rank.
   void attach(Channel channel, Message hello);
 
-  void advance();
+  /// Until it `may_start`, it only looks after its wrapper.
+  void advance(bool may_start);
 
   /// Lets the wrapper exit as a rank that succeeded. A failed rank's wrapper is held instead: the launcher would kill
   /// the other ranks before they had their say.

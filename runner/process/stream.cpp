@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <utility>
 
 namespace sr {
@@ -13,8 +14,8 @@ constexpr size_t kLargestPipe = size_t{4} << 20U;
 
 }  // namespace
 
-Fd Stream::open() {
-  Pipe pipe = make_pipe();
+Fd Stream::open(bool as_terminal) {
+  Pipe pipe = as_terminal ? make_terminal() : make_pipe();
   pipe_ = std::move(pipe.read);
   return std::move(pipe.write);
 }
@@ -23,9 +24,14 @@ void Stream::advance(Poller& poller) {
   if (poller.readable(pipe_.get())) pump();
 }
 
-StreamOutcome Stream::finish() {
+const std::string& Stream::current_tail() {
   const uint64_t limit = size() + kLargestPipe;
   while (pipe_ && size() < limit && pump()) continue;
+  return tail_;
+}
+
+StreamOutcome Stream::finish() {
+  current_tail();
   pipe_.reset();
   lines_.finish();
   search_.finish();
@@ -36,7 +42,7 @@ StreamOutcome Stream::finish() {
 bool Stream::pump() {
   std::array<char, kChunkSize> chunk;
   const ssize_t count = ::read(pipe_.get(), chunk.data(), chunk.size());
-  if (count == 0) pipe_.reset();
+  if (count == 0 || (count < 0 && errno == EIO)) pipe_.reset();  // a terminal ends with EIO
   if (count <= 0) return false;
 
   const std::string_view data(chunk.data(), static_cast<size_t>(count));

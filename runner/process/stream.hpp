@@ -17,13 +17,16 @@ class Stream {
   Stream(std::string log_path, Watchlist& watchlist, LineSink sink)
       : log_(std::move(log_path)), search_(watchlist), lines_(std::move(sink)) {}
 
-  /// The end for the process to write to.
-  Fd open();
+  /// The end for the process to write to. A terminal passes on bytes unchanged, as a pipe does.
+  Fd open(bool as_terminal = false);
 
   void advance(Poller& poller);
 
   /// Takes what is in the pipe now. It does not wait for writers, so a daemon that holds the pipe holds up nothing.
   StreamOutcome finish();
+
+  /// The end of what has been written up to now.
+  const std::string& current_tail();
 
   uint64_t size() const { return log_.written(); }
 

@@ -6,9 +6,8 @@
 
 namespace sr {
 
-/// After one rank skipped, how long the others get to fail, so that the
-/// skip hides no bug.
-constexpr Seconds kSkipPatience{2};
+/// How long the other ranks get after one has skipped, so that the skip hides no bug, or has failed without saying why.
+constexpr Seconds kPeerPatience{2};
 
 /// One attempt at one sample, on this machine or on others.
 class Supervised {

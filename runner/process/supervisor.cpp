@@ -53,7 +53,7 @@ void Supervisor::take_calls() {
     poller_.readable(caller.fd());
     auto message = caller.receive();
     if (!message) continue;
-    // A Python waits for its channel to close, so its report is always in before its exit.
+    // A caller waits for its channel to close, so its report is always in before its exit.
     Channel channel = std::exchange(caller, {});
     const auto job = jobs_.find(static_cast<uint64_t>(message->number(1)));
     if (job != jobs_.end()) job->second->take_call(std::move(channel), std::move(*message));

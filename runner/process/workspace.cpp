@@ -14,6 +14,7 @@
 
 #include "keeper/tree.hpp"
 #include "util/error.hpp"
+#include "util/layout.hpp"
 #include "util/path.hpp"
 
 namespace sr {
@@ -24,11 +25,20 @@ std::string memory_parent() {
   return is_writable_folder("/dev/shm") ? "/dev/shm" : "/tmp";
 }
 
+// Programs put sockets under TMPDIR, and a socket's path must fit in 108 bytes. multiprocessing needs 32 of them.
+// Where the private folder's name would take that room, samples reach the folder through a short link.
+std::string short_route(const TempFolder& folder, const TempFolder& memory) {
+  constexpr size_t kLongest = 107 - 32 - std::string_view("/zzzz").size();
+  std::string link = join_path(memory.path(), "t");
+  return folder.path().size() > kLongest && ::symlink(folder.path().c_str(), link.c_str()) == 0 ? link : folder.path();
+}
+
 }  // namespace
 
 Workspace::Workspace(const Environment& environment, const std::string& shared_parent)
-    : disk_(temp_parent(environment)),
+    : disk_(temp_parent(environment), "sr-"),
       memory_(memory_parent()),
+      disk_route_(short_route(disk_, memory_)),
       socket_path_(join_path(memory_.path(), "socket")),
       listener_(Channel::listen(socket_path_)),
       untouched_{.tv_sec = std::time(nullptr) - 10, .tv_nsec = 0} {
@@ -59,12 +69,12 @@ Workspace::~Workspace() {
 // is handed on under a new name.
 std::string Workspace::make_temp_folder() {
   if (!spare_folders_.empty()) {
-    std::string path = join_path(disk_.path(), std::to_string(++folders_));
+    std::string path = next_path(disk_route_);
     const bool renamed = ::rename(spare_folders_.back().c_str(), path.c_str()) == 0;
     spare_folders_.pop_back();
     if (renamed) return path;
   }
-  std::string path = make_folder(disk_);
+  std::string path = make_folder(disk_route_);
   const std::array<timespec, 2> times{untouched_, untouched_};
   ::utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
   return path;
@@ -81,15 +91,29 @@ void Workspace::discard_temp_folder(const std::string& path) {
 }
 
 std::string Workspace::make_memory_folder() {
-  return make_folder(memory_);
+  return make_folder(memory_.path());
 }
 
 std::string Workspace::make_shared_folder() {
-  return make_folder(shared_.value());
+  return make_folder(shared_.value().path());
 }
 
-std::string Workspace::make_folder(const TempFolder& parent) {
-  std::string path = join_path(parent.path(), std::to_string(++folders_));
+void Workspace::preload(Environment& environment, std::string_view library, std::string_view alias) {
+  const std::string link = join_path(memory_.path(), alias);
+  if (::symlink(helper_path(library).c_str(), link.c_str()) != 0 && errno != EEXIST)
+    throw_errno("cannot create " + link);
+  std::string& preloaded = environment["LD_PRELOAD"];
+  preloaded += (preloaded.empty() ? "" : ":") + link;
+}
+
+std::string Workspace::next_path(const std::string& parent) {
+  std::array<char, 16> name{};
+  std::to_chars(name.begin(), name.end() - 1, ++folders_, 36);
+  return join_path(parent, name.data());
+}
+
+std::string Workspace::make_folder(const std::string& parent) {
+  std::string path = next_path(parent);
   if (::mkdir(path.c_str(), S_IRWXU) != 0) throw_errno("cannot create " + path);
   return path;
 }

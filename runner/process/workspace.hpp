@@ -27,6 +27,10 @@ class Workspace {
   /// Takes back a folder from `make_temp_folder`, with whatever is in it.
   void discard_temp_folder(const std::string& path);
 
+  /// Adds one of the runner's libraries to LD_PRELOAD, after the user's own. It goes by a link named `alias`, since
+  /// that variable cannot hold a path with a space or a colon.
+  void preload(Environment& environment, std::string_view library, std::string_view alias);
+
   /// All that it would leave behind if it were killed together with its keepers.
   Strings folders() const;
 
@@ -40,11 +44,13 @@ class Workspace {
   void retire(Keeper keeper);
 
  private:
-  std::string make_folder(const TempFolder& parent);
+  std::string next_path(const std::string& parent);
+  std::string make_folder(const std::string& parent);
   void kill_strays() const;
 
   TempFolder disk_;
   TempFolder memory_;
+  std::string disk_route_;  ///< the path of `disk_` that samples are given
   std::optional<TempFolder> shared_;
   std::string socket_path_;
   Fd listener_;

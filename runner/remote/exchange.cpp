@@ -20,19 +20,24 @@ void fields(auto& io, ScriptSpec& value) {
   io(value.interpreter, value.root, value.options);
 }
 void fields(auto& io, ProcessSpec& value) {
-  io(value.command, value.script, value.tool, value.problem);
+  io(value.command, value.script, value.tool, value.problem, value.observation);
 }
 void fields(auto& io, JobSpec& value) {
-  io(value.ranks, value.numbered, value.first_rank, value.input, value.timeout, value.log_prefix, value.watched);
+  io(value.ranks, value.numbered, value.first_rank, value.input, value.timeout, value.log_prefix, value.watched,
+     value.peers_on_demand);
 }
 void fields(auto& io, Order& value) {
   io(value.job, value.host, value.has_gpu, value.needs_port);
 }
 void fields(auto& io, PythonError& value) {
-  io(value.types, value.text, value.message, value.missing_module, value.inside_package);
+  io(value.types, value.text, value.message, value.missing_module, value.inside_package, value.may_quote,
+     value.importing);
 }
 void fields(auto& io, PythonEnding& value) {
-  io(value.exit_code, value.errors, value.exit_message);
+  io(value.exit_code, value.errors, value.package_folders);
+}
+void fields(auto& io, MpiEvidence& value) {
+  io(value.initialising, value.initialised, value.world_sizes, value.abort_code);
 }
 void fields(auto& io, StreamOutcome& value) {
   io(value.log, value.tail, value.cut);
@@ -44,8 +49,9 @@ void fields(auto& io, NodeOutcome& value) {
   io(value.name, value.has_gpu, value.libraries);
 }
 void fields(auto& io, ProcessOutcome& value) {
-  io(value.started, value.start_error, value.status, value.python, value.case_gave_up, value.ended, value.keeper_lost,
-     value.alive_at_stop, value.leaked, value.out, value.err, value.node, value.tool, value.case_report);
+  io(value.started, value.start_error, value.status, value.python, value.hooked, value.mpi, value.memory_exceeded,
+     value.case_gave_up, value.ended, value.keeper_lost, value.alive_at_stop, value.leaked, value.out, value.err,
+     value.node, value.tool, value.case_report, value.rank);
 }
 void fields(auto& io, RankStatus& value) {
   io(value.process, value.is_final, value.timed_out, value.elapsed, value.matches);
@@ -57,6 +63,7 @@ struct Writer {
 
   void put(const std::string& word) { text.append(std::to_string(word.size())).append(":").append(word); }
   void put(std::integral auto number) { put(std::to_string(number)); }
+  void put(Observation scope) { put(static_cast<int>(scope)); }
   void put(Seconds time) { put(static_cast<int64_t>(std::min(time.count(), 1e12) * 1e6)); }
   void put(Instant time) { put(time.time_since_epoch()); }
   void put(const Regex& pattern) { put(pattern.pattern()); }
@@ -92,6 +99,7 @@ struct Reader {
   void get(Number& number) {
     number = static_cast<Number>(parse_number<int64_t>(take<std::string>()).value_or(0));
   }
+  void get(Observation& scope) { scope = static_cast<Observation>(take<int>()); }
   void get(Seconds& time) { time = Seconds(static_cast<double>(take<int64_t>()) / 1e6); }
   void get(Instant& time) { time = Instant(take<Seconds>()); }
   void get(std::vector<Regex>& patterns) {

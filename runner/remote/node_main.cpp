@@ -56,10 +56,13 @@ class NodeRank {
     process.command.env = environment_ = overlaid(environment_, process.command.env);
     process.handovers = handovers_;
     order_.job.classify = [this](const ProcessOutcome& outcome) {
-      if (!outcome.status) publish({outcome});  // a Python's report, while it may be waiting for its peers
+      if (!outcome.status) publish({outcome});  // a Python's report or an abort, while it waits for its peers
       return RankEnd::Passed;                   // what that means is for the runner to say
     };
+    order_.job.on_mpi_init = [this](const ProcessOutcome& outcome) { publish({outcome}); };
     publish({{.started = true}});
+    while (order_.job.peers_on_demand && word().empty() && !has_rank_0_initialised()) step();
+    order_.job.peers_on_demand = false;
     if (!word().empty()) return publish({.is_final = true});
 
     const Instant deadline = Instant(Clock::now()) + order_.job.timeout;
@@ -83,6 +86,11 @@ class NodeRank {
  private:
   std::string word() const {
     return interrupt::signal() != 0 ? "kill" : read_file(folder_ + "/control").value_or("gone");
+  }
+
+  bool has_rank_0_initialised() const {
+    const auto status = decode_status(read_file(folder_ + "/status.0").value_or(""));
+    return status && status->process.mpi.initialising;
   }
 
   std::vector<std::pair<uint64_t, Outcome>> step() {
@@ -113,7 +121,7 @@ class NodeRank {
     NodeOutcome node{order_.host, order_.has_gpu};
     if (!process.has_ended() || process.status == 0) return node;
     std::string words(last_line(process.err.tail));
-    const PythonEnding python = process.python.value_or(PythonEnding());
+    const PythonEnding python = process.python.value_or(process.hooked.value_or(PythonEnding()));
     for (const PythonError& error : python.errors) words += "\n" + error.text;
     size_t at = 0;
     for (size_t tried = 0; tried < kMostLibraries; ++tried) {

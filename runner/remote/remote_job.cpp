@@ -35,7 +35,8 @@ RemoteJob::RemoteJob(RemoteSpec spec, Workspace& workspace, Poller& poller)
                  .input = rank == 0 ? job.input : std::nullopt,
                  .timeout = job.timeout,
                  .log_prefix = job.log_prefix,
-                 .watched = job.watched};
+                 .watched = job.watched,
+                 .peers_on_demand = job.peers_on_demand && rank > 0};
     rewrite_file(spec_.folder + "/order." + std::to_string(rank), encode(order));
     for (const char* name : {"/status.", "/folders."}) rewrite_file(spec_.folder + name + std::to_string(rank), "");
   }
@@ -111,9 +112,12 @@ void RemoteJob::read_statuses() {
 }
 
 void RemoteJob::watch_ranks() {
-  if (std::ranges::count(peers_, RankEnd::Failed, &Peer::how) > 0) return enter(Phase::Stopping, "stop", kStopPatience);
-  if (std::ranges::count(peers_, RankEnd::Skipped, &Peer::how) > 0)
-    deadline_ = std::min(deadline_.value_or(Instant::max()), poller_.now() + kSkipPatience);
+  const auto any = [&](RankEnd how) { return std::ranges::count(peers_, how, &Peer::how) > 0; };
+  const bool was_serial =
+      spec_.job.peers_on_demand && peers_[0].is_final() && !peers_[0].status->process.mpi.initialising;
+  if (any(RankEnd::Failed) || was_serial) return enter(Phase::Stopping, "stop", kStopPatience);
+  if (any(RankEnd::Skipped) || any(RankEnd::FailedSilently))
+    deadline_ = std::min(deadline_.value_or(Instant::max()), poller_.now() + kPeerPatience);
 }
 
 void RemoteJob::enter(Phase phase, std::string_view word, Seconds patience) {
@@ -176,9 +180,11 @@ Outcome RemoteJob::take_outcome() {
     if (!rank.has_ended() || rank.ended < first_timeout) continue;
     rank.status.reset();
     rank.python.reset();
+    rank.mpi.abort_code.reset();
     rank.alive_at_stop = true;
   }
   outcome.every_node_reported = std::ranges::all_of(peers_, &Peer::is_final);
+  if (outcome.every_node_reported && spec_.job.peers_on_demand) outcome.drop_ranks_never_started();
   if (outcome.every_node_reported) return outcome;
   const std::string& said = outcome.launcher->err.tail;
   outcome.lost_nodes = fell_silent_ ? silent : slurm::failed_nodes(said);

@@ -46,7 +46,8 @@ std::vector<Excerpt> excerpts_of(std::vector<const LogRef*> logs, size_t most, s
 std::vector<Excerpt> explain(const Result& result, size_t budget) {
   const Verdict& verdict = result.verdict;
   std::vector<const LogRef*> logs = readable_logs(result);
-  if (verdict.rank && verdict.cause != Cause::Timeout)
+  const bool rank_wrote = verdict.rank && std::ranges::count(logs, verdict.rank, &LogRef::rank) > 0;
+  if (rank_wrote && verdict.cause != Cause::Timeout)
     std::erase_if(logs, [&](const LogRef* log) { return log->rank && log->rank != verdict.rank; });
   return excerpts_of(std::move(logs), kMostLogs, budget);
 }

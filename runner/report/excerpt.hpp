@@ -16,8 +16,8 @@ struct Excerpt {
   std::string text;
 };
 
-/// What best explains a failure, from its last attempt: the failed rank's output, or for a timeout or a failed launch
-/// that of every rank and the launcher. At most `budget` bytes in all.
+/// What best explains a failure, from its last attempt: the failed rank's output, or for a timeout, a failed launch or
+/// a silent rank that of every rank and the launcher. At most `budget` bytes in all.
 std::vector<Excerpt> explain(const Result& result, size_t budget);
 
 /// The same for every rank, the failed one first.

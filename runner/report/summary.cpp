@@ -109,7 +109,8 @@ void print_totals(Terminal& terminal, const RunRecord& record) {
   std::string line = fmt::format("{} passed, {} failed, {} skipped", totals.passed, totals.failed, totals.skipped);
   if (totals.not_run > 0) line += fmt::format(", {} not run", totals.not_run);
   if (totals.flaky > 0) line += fmt::format(" ({} flaky)", totals.flaky);
-  const Style when_sound = totals.passed > 0 && totals.not_run == 0 ? Style::Good : Style::Caution;
+  if (totals.helpers > 0) line += " (" + counted(totals.helpers, "helper") + ")";
+  const Style when_sound = totals.passed > totals.helpers && totals.not_run == 0 ? Style::Good : Style::Caution;
   terminal.line(
       terminal.styled(totals.failed > 0 ? Style::Bad : when_sound, line + " in " + format_duration(record.seconds)));
 }

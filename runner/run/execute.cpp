@@ -10,6 +10,7 @@
 
 #include "run/allocator.hpp"
 #include "run/case_output.hpp"
+#include "run/invocation.hpp"
 #include "run/job_starter.hpp"
 #include "run/placement.hpp"
 #include "run/replay.hpp"
@@ -17,6 +18,7 @@
 #include "run/trial.hpp"
 #include "util/interrupt.hpp"
 #include "util/path.hpp"
+#include "verdict/hints.hpp"
 #include "verdict/judge.hpp"
 #include "verdict/output_checks.hpp"
 
@@ -65,6 +67,9 @@ class Execution {
     Trial trial;
     std::vector<ImportNode*> warm;
     bool held = false;
+    /// Other runs of a sample in its folder would overwrite one another's files, so each waits for the one before.
+    bool waits_for_folder = false;
+    std::optional<size_t> next_in_folder;
   };
   struct Running {
     Lease lease;
@@ -76,6 +81,7 @@ class Execution {
     const Capacity capacity = capacity_of(context_.facts, gpus_, context_.options.jobs_per_gpu);
     std::vector<Task> tasks;
     std::vector<Forecast> forecasts(plans_.size());
+    std::map<std::string, size_t> last_in_folder;
     for (size_t index = 0; index < plans_.size(); ++index) {
       const Plan& plan = plans_[index];
       if (plan.verdict || record_.results[index].status() != Status::NotRun) continue;
@@ -86,7 +92,8 @@ class Execution {
       const double gpu_share = demand.gpus > 0 ? 1.0 * plan.gpus / (capacity.gpus * capacity.jobs_per_gpu) : 0;
       forecasts[index] = {estimate, std::max(gpu_share, 1.0 * slots / capacity.slots)};
       Pending& pending = pending_.emplace_back(Pending{index, {plan, record_.results[index]}, builder_.announce(plan)});
-      pending.held = !pending.trial.find_reference(plans_, record_);
+      queue_for_folder(last_in_folder);
+      pending.held = !pending.trial.find_reference(plans_, record_) || pending.waits_for_folder;
       record_.results[index].slots = slots;
       tasks.push_back({std::move(demand), estimate, pending.held});
     }
@@ -98,6 +105,20 @@ class Execution {
     began_ = Clock::now() - record_.seconds;
     allocator_ = std::make_unique<Allocator>(
         capacity, tasks, gpus_.assumed || context_.facts.cluster.is_slurm() ? Strings() : uuids, poller_);
+  }
+
+  /// For the newest task. `last_in_folder` holds the tasks of its sample or case, which are adjacent.
+  void queue_for_folder(std::map<std::string, size_t>& last_in_folder) {
+    const size_t task = pending_.size() - 1;
+    const Plan& plan = plans_[pending_[task].index];
+    const Plan* before = task > 0 ? &plans_[pending_[task - 1].index] : nullptr;
+    if (before == nullptr || before->sample != plan.sample || before->test_case != plan.test_case)
+      last_in_folder.clear();
+    if (plan.settings->cwd.starts_with("{tmp}")) return;
+    const auto [last, is_first] = last_in_folder.try_emplace(working_folder(plan, ""), task);
+    if (is_first) return;
+    pending_[std::exchange(last->second, task)].next_in_folder = task;
+    pending_[task].waits_for_folder = true;
   }
 
   void start(Lease lease) {
@@ -175,7 +196,10 @@ class Execution {
     }
     Verdict verdict = judge(outcome, plan, judge_facts_);
     const bool may_update = context_.options.update_golden && !plan.settings->expect_failure;
-    return verdict.status() == Status::Passed ? check_output(outcome, plan, trial.reference(), may_update) : verdict;
+    if (verdict.status() == Status::Passed) verdict = check_output(outcome, plan, trial.reference(), may_update);
+    for (const Hint& hint : add_hints(verdict, outcome, plan))
+      context_.emit(Notice{hint.is_warning ? Notice::Level::Warning : Notice::Level::Note, plan.id + " " + hint.text});
+    return verdict;
   }
 
   void end_attempt(const Running& running, Verdict verdict) {
@@ -189,26 +213,32 @@ class Execution {
     } else if (next == Trial::Next::Conclude) {
       if (running.replay) record_.results[pending.index].reproduce = running.replay->reproduce();
       conclude(pending.index, std::move(verdict), running.grant.gpu_uuids);
-      admit_larger_counts(running.lease.task);
+      admit_successors(running.lease.task);
     }
   }
 
-  /// Lets the rank counts that follow `task` in its family start: each once a smaller one has passed, to be compared
-  /// with that, or once all smaller ones have failed or were skipped.
-  void admit_larger_counts(size_t task) {
-    const std::string& family = plans_[pending_[task].index].family;
-    for (; task < pending_.size() && !family.empty() && plans_[pending_[task].index].family == family; ++task) {
-      Pending& pending = pending_[task];
-      if (pending.held && pending.trial.find_reference(plans_, record_)) {
-        pending.held = false;
-        allocator_->admit(task);
-      }
+  /// Lets start what waited for `task`: the next run in its folder, and the rank counts that follow it in its family.
+  /// Each of those starts once a smaller one has passed, to be compared with that, or once none of them can.
+  void admit_successors(size_t task) {
+    if (const auto next = pending_[task].next_in_folder) {
+      pending_[*next].waits_for_folder = false;
+      admit_if_ready(*next);
     }
+    const std::string& family = plans_[pending_[task].index].family;
+    for (; task < pending_.size() && !family.empty() && plans_[pending_[task].index].family == family; ++task)
+      admit_if_ready(task);
+  }
+
+  void admit_if_ready(size_t task) {
+    Pending& pending = pending_[task];
+    if (!pending.held || pending.waits_for_folder || !pending.trial.find_reference(plans_, record_)) return;
+    pending.held = false;
+    allocator_->admit(task);
   }
 
   void conclude(size_t index, Verdict verdict, const Strings& gpu_uuids) {
     Result& result = record_.results[index];
-    result.verdict = context_.options.fail_on_skip ? forbid_skip(std::move(verdict)) : std::move(verdict);
+    result.verdict = forbid_skip(std::move(verdict), context_.options.forbidden_skips);
     if (result.reproduce.empty())
       result.reproduce = reproduce_line(plans_[index], gpu_uuids, context_.facts.machine, context_.options.own_flags);
     context_.emit(SampleFinished{index, result});
@@ -230,7 +260,7 @@ class Execution {
                {Cause::Launch,
                 "too few nodes are left, after losing " + join({lost_nodes_.begin(), lost_nodes_.end()}, ", ")},
                {});
-      admit_larger_counts(*task);
+      admit_successors(*task);
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@ namespace sr {
 struct ExecuteOptions {
   int jobs_per_gpu = 1;
   bool fail_fast = false;
-  bool fail_on_skip = false;
+  std::set<Cause> forbidden_skips;
   bool update_golden = false;
   bool embed_python = true;
   bool emit_output = false;  ///< as OutputLine events

@@ -11,8 +11,7 @@ Command invocation(const Plan& plan, int rank, const std::string& temp_folder, c
   const RankCommand own = plan.programs.empty() ? RankCommand() : settings.processes[static_cast<size_t>(rank)];
   const auto filled = [&](const std::string& text) { return fill_placeholders(text, plan, temp_folder); };
 
-  Command command{.cwd = settings.cwd.empty() ? std::string(parent_folder(plan.sample->path))
-                                              : normal_path(filled(settings.cwd))};
+  Command command{.cwd = working_folder(plan, temp_folder)};
   command.argv.push_back(program.kind == SampleKind::Python ? operand(relative_to(program.path, command.cwd))
                                                             : program.program());
   for (const std::string& argument : own.args ? *own.args : settings.args) command.argv.push_back(filled(argument));
@@ -26,6 +25,12 @@ Command invocation(const Plan& plan, int rank, const std::string& temp_folder, c
   if (!gpu_uuids.empty()) command.env["CUDA_VISIBLE_DEVICES"] = join(gpu_uuids, ",");
   for (const auto& [name, value] : overlaid(settings.env, own.env)) command.env[name] = filled(value);
   return command;
+}
+
+std::string working_folder(const Plan& plan, const std::string& temp_folder) {
+  const std::string& cwd = plan.settings->cwd;
+  return cwd.empty() ? std::string(parent_folder(plan.sample->path))
+                     : normal_path(fill_placeholders(cwd, plan, temp_folder));
 }
 
 Environment rendezvous(int rank, int ranks, int port) {

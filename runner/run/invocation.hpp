@@ -11,6 +11,8 @@ namespace sr {
 /// its rules and its GPU lease set.
 Command invocation(const Plan& plan, int rank, const std::string& temp_folder, const Strings& gpu_uuids);
 
+std::string working_folder(const Plan& plan, const std::string& temp_folder);
+
 /// What torchrun tells a rank, for a group on one machine.
 Environment rendezvous(int rank, int ranks, int port);
 

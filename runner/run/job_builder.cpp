@@ -82,6 +82,15 @@ bool JobBuilder::embeds(const Plan& plan) const {
   return embed_python_ && plan.launch != Launch::Direct && !plan.runs_under_tool();
 }
 
+Observation JobBuilder::observation_of(const Plan& plan, const Sample& program) {
+  if (!has_ranks(plan.launch) && !plan.may_call_mpi) return Observation::None;
+  const bool takes_library = program.kind == SampleKind::Python ? facts_.machine.python().takes_preloads
+                                                                : !program.elf || uses_own_loader(*program.elf);
+  if (!takes_library) return program.elf && has_ranks(plan.launch) ? Observation::Terminal : Observation::None;
+  const bool is_itself = (program.elf || program.kind == SampleKind::Python) && !plan.runs_under_tool();
+  return is_itself ? Observation::Process : Observation::Children;
+}
+
 Environment JobBuilder::environment_of(const Sample& program) {
   Machine& machine = facts_.machine;
   Environment environment = machine.environment();
@@ -102,7 +111,8 @@ std::vector<ImportNode*> JobBuilder::announce(const Plan& plan) {
     if (program.kind != SampleKind::Python || !facts_.machine.python().problem.empty()) continue;
     const Environment changes = invocation(plan, rank, "{tmp}", likely_lease(plan, facts_.machine.known_gpus())).env;
     nodes[static_cast<size_t>(rank)] = supervisor_.hosts().expect(
-        changes, [&] { return host_command(program, changes); }, shareable_imports(program, facts_.machine.python()));
+        {changes, rank, observation_of(plan, program)}, [&] { return host_command(program, changes); },
+        shareable_imports(program, facts_.machine.python()));
   }
   return nodes;
 }
@@ -139,6 +149,7 @@ ProcessSpec JobBuilder::process(const Plan& plan, int rank, const Grant& grant) 
   } else if (program.kind == SampleKind::Script) {
     spec.problem = check_env_interpreter(spec.command);
   }
+  spec.observation = observation_of(plan, program);
   if (plan.runs_under_tool()) spec.tool = tool_command(plan, facts_.machine, kToolReport);
   return spec;
 }
@@ -150,6 +161,8 @@ JobSpec JobBuilder::build(const Plan& plan, const Grant& grant) {
               .log_prefix = grant.log_prefix,
               .watched = watched_patterns(*plan.settings)};
   for (int rank = 0; rank < plan.processes; ++rank) job.ranks.push_back(process(plan, rank, grant));
+  job.peers_on_demand =
+      plan.mpi_on_demand && plan.launcher != nullptr && job.ranks[0].observation != Observation::Terminal;
   if (plan.launcher != nullptr && !plan.spread) {
     job.launcher = plan.launcher->job(plan.processes, job.ranks.front().command.cwd, take_common_environment(job.ranks),
                                       grant.job_folder, facts_.jobs > facts_.cores);

@@ -34,6 +34,7 @@ class JobBuilder {
 
  private:
   bool embeds(const Plan& plan) const;
+  Observation observation_of(const Plan& plan, const Sample& program);
   Environment environment_of(const Sample& program);
   Command host_command(const Sample& script, const Environment& changes);
   ProcessSpec process(const Plan& plan, int rank, const Grant& grant);

@@ -27,9 +27,10 @@ void JobStarter::remove_folders(const Grant& grant) {
 
 void JobStarter::listen_to(JobSpec& spec, const Plan& plan) {
   spec.classify = [this, &plan](const ProcessOutcome& process) {
-    const Status status = judge_process(process, plan, judge_facts_).status();
-    if (status == Status::Passed) return RankEnd::Passed;
-    return status == Status::Skipped ? RankEnd::Skipped : RankEnd::Failed;
+    const Verdict verdict = judge_process(process, plan, judge_facts_);
+    if (verdict.status() == Status::Passed) return RankEnd::Passed;
+    if (verdict.status() == Status::Skipped) return RankEnd::Skipped;
+    return is_silent_failure(verdict, process) ? RankEnd::FailedSilently : RankEnd::Failed;
   };
   spec.on_note = [this, &plan](const std::string& note) {
     context_.emit(Notice{Notice::Level::Detail, plan.id + " starts cold or partly so: " + note});

@@ -22,6 +22,7 @@ std::shared_ptr<const Settings> for_a_call(const Plan& plan) {
   for (const auto& [name, value] : plan.settings->env) settings->env[name] = fill_placeholders(value, plan, "{tmp}");
   settings->cpus = plan.settings->cpus;
   settings->timeout = plan.settings->timeout;
+  settings->timeout_scale = plan.settings->timeout_scale;
   settings->leaks_fail = plan.settings->leaks_fail;
   settings->sanitize = plan.settings->sanitize;
   settings->sanitize.replay.clear();

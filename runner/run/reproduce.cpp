@@ -26,10 +26,9 @@ std::string quote(std::string_view word) {
 
 /// Whether the script takes a module from the end of sys.path, where the runner puts the PATH folder.
 bool imports_from_root(const Sample& sample) {
-  const std::string& root = sample.scope->root;
-  return root != parent_folder(sample.path) && std::ranges::any_of(sample.python.imports, [&](const Import& import) {
-           const std::string base = join_path(root, import.module.substr(0, import.module.find('.')));
-           return is_file(base + ".py") || is_folder(base);
+  const std::string_view folder = parent_folder(sample.path);
+  return sample.scope->root != folder && std::ranges::any_of(sample.neighbours, [&](const std::string& file) {
+           return !is_inside(file, folder) && is_inside(file, sample.scope->root);
          });
 }
 

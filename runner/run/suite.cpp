@@ -73,8 +73,10 @@ std::string Facts::describe(bool embed_python) const {
   return join(parts, " · ");
 }
 
-Suite find_suite(const SuiteOptions& options) {
-  Suite suite{.discovery = discover(options.paths, options.config), .catalogue = Catalogue(options.case_folder)};
+Suite find_suite(const SuiteOptions& options, Machine& machine) {
+  Suite suite{.discovery = discover(options.paths, options.config, machine),
+              .partners = Partners(machine),
+              .catalogue = Catalogue(options.case_folder)};
   RuleBook rules(options.overrides);
   std::vector<Variant> all =
       expand(suite.discovery.samples, rules, options.tools, suite.partners,
@@ -98,6 +100,15 @@ Suite find_suite(const SuiteOptions& options) {
         {Notice::Level::Note,
          fmt::format("passed over {} with a main; set build_dir or --build-dir to run what they build",
                      counted(count, "source file"))});
+  }
+  for (const auto& [why, paths] : suite.discovery.passed_over) {
+    constexpr size_t kMostShown = 3;
+    Strings shown;
+    for (size_t i = 0; i < std::min(paths.size(), kMostShown); ++i) shown.push_back(shown_path(paths[i]));
+    if (paths.size() > kMostShown) shown.emplace_back("…");
+    suite.notices.push_back(
+        {Notice::Level::Note, fmt::format("passed over {} ({}); to run one, name it or list it in 'include'",
+                                          counted(paths.size(), why), join(shown, ", "))});
   }
   return suite;
 }

@@ -53,7 +53,7 @@ struct Suite {
 };
 
 /// Discovers, applies rules and selects. Runs nothing but Catch2 binaries, to list their cases.
-Suite find_suite(const SuiteOptions& options);
+Suite find_suite(const SuiteOptions& options, Machine& machine);
 
 /// Turns `suite.variants` into plans, probing what they need.
 std::vector<Plan> plan_suite(Suite& suite, const SuiteOptions& options, Facts& facts);

@@ -30,6 +30,7 @@ void Trial::count_attempt(const Outcome& outcome) {
   result_->seconds = {};
   result_->started += outcome.waited;
   result_->hosts.clear();
+  result_->ranks = static_cast<int>(outcome.ranks.size());
   for (const ProcessOutcome& rank : outcome.ranks) {
     if (rank.node) result_->hosts.push_back(rank.node->name);
   }

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 
 #include "util/error.hpp"
 
@@ -21,6 +23,17 @@ Pipe make_pipe() {
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot create a pipe");
   ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Pipe make_terminal() {
+  Fd master(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
+  const char* const name = master && ::unlockpt(master.get()) == 0 ? ::ptsname(master.get()) : nullptr;
+  Fd terminal(name != nullptr ? ::open(name, O_WRONLY | O_NOCTTY | O_CLOEXEC) : -1);
+  termios modes{};
+  if (::tcgetattr(terminal.get(), &modes) != 0) return make_pipe();
+  ::cfmakeraw(&modes);
+  ::tcsetattr(terminal.get(), TCSANOW, &modes);
+  return {std::move(master), std::move(terminal)};
 }
 
 int null_device() {

@@ -31,6 +31,8 @@ struct Pipe {
   Fd write;
 };
 Pipe make_pipe();
+/// The same as a raw pseudo-terminal; a plain pipe on a machine that has none to spare.
+Pipe make_terminal();
 
 /// /dev/null, opened once.
 int null_device();

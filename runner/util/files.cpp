@@ -192,7 +192,8 @@ std::optional<std::string> find_below(const std::string& folder,
   return std::nullopt;
 }
 
-TempFolder::TempFolder(const std::string& parent) : path_(join_path(parent, "sample-runner-XXXXXX")) {
+TempFolder::TempFolder(const std::string& parent, const std::string& prefix)
+    : path_(join_path(parent, prefix + "XXXXXX")) {
   if (::mkdtemp(path_.data()) == nullptr) throw_errno("cannot create a temporary folder in " + parent);
 }
 

@@ -62,7 +62,7 @@ std::optional<std::string> find_below(const std::string& folder, const std::func
 /// A folder that only this user can enter, removed with all it holds.
 class TempFolder {
  public:
-  explicit TempFolder(const std::string& parent);
+  explicit TempFolder(const std::string& parent, const std::string& prefix = "sample-runner-");
   TempFolder(const TempFolder&) = delete;
   TempFolder& operator=(const TempFolder&) = delete;
   ~TempFolder() { remove_tree(path_); }

@@ -30,4 +30,13 @@ std::optional<Strings> Regex::groups(std::string_view text) const {
   return result;
 }
 
+std::string literal_regex(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) {
+    if (contains(R"(\.^$|?*+()[]{})", {&c, 1})) pattern += '\\';
+    pattern += c == '\'' ? '.' : c;
+  }
+  return pattern;
+}
+
 }  // namespace sr

@@ -34,4 +34,7 @@ class Regex {
   std::shared_ptr<const re2::RE2> compiled_;
 };
 
+/// A pattern that matches just this text, and can stand between single quotes in TOML.
+std::string literal_regex(std::string_view text);
+
 }  // namespace sr

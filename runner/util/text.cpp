@@ -83,7 +83,14 @@ std::string counted(size_t count, std::string_view noun) {
 
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates) {
   word = word.substr(0, 64);
-  return *std::ranges::min_element(candidates, {}, [&](std::string_view other) { return edit_distance(word, other); });
+  const auto distance = [&](std::string_view other) {
+    const size_t edits = edit_distance(word, other);
+    const bool is_close = edits <= (word.size() + 2) / 3 || (std::min(word.size(), other.size()) >= 4 &&
+                                                             (contains(other, word) || contains(word, other)));
+    return is_close ? edits : std::string_view::npos;
+  };
+  const std::string_view best = *std::ranges::min_element(candidates, {}, distance);
+  return distance(best) == std::string_view::npos ? std::string_view() : best;
 }
 
 }  // namespace sr

@@ -51,7 +51,7 @@ std::string_view last_line(std::string_view text);
 /// "1 GPU", "2 GPUs".
 std::string counted(size_t count, std::string_view noun);
 
-/// The candidate with the least edit distance to `word`.
+/// The candidate that `word` is most likely a slip for; empty if none is close.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates);
 
 }  // namespace sr

@@ -16,9 +16,10 @@ class JudgeFacts {
   virtual ~JudgeFacts() = default;
 
   virtual const GpuFacts& gpus() = 0;
-  /// Where the library is: among the samples, under build_dir, or where the loader looks, here or on `node`.
+  /// Where a library lies that the process could not load: where the loader looks, in the sample's project, beside the
+  /// libraries that it links, or among its Python packages. In the project, another version of it counts too.
   virtual std::optional<std::string> locate_library(const std::string& name, const Plan& plan,
-                                                    const std::optional<NodeOutcome>& node) = 0;
+                                                    const ProcessOutcome& process) = 0;
 };
 
 class ProbedJudgeFacts : public JudgeFacts {
@@ -27,11 +28,16 @@ class ProbedJudgeFacts : public JudgeFacts {
 
   const GpuFacts& gpus() override { return machine_.gpus(); }
   std::optional<std::string> locate_library(const std::string& name, const Plan& plan,
-                                            const std::optional<NodeOutcome>& node) override;
+                                            const ProcessOutcome& process) override;
 
  private:
+  /// Paths by file name.
+  using Libraries = std::map<std::string, std::string>;
+
+  const Libraries& libraries_below(const std::string& folder);
+
   Machine& machine_;
-  std::map<std::pair<std::string, std::string>, std::optional<std::string>> searched_;
+  std::map<std::string, Libraries> folders_;
 };
 
 }  // namespace sr

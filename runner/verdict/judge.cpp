@@ -4,9 +4,10 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "mpi/messages.hpp"
+#include "util/escape.hpp"
+#include "verdict/error_line.hpp"
 #include "verdict/judge_process.hpp"
 
 namespace sr {
@@ -14,6 +15,10 @@ namespace {
 
 std::string launcher_text(const Outcome& outcome) {
   return outcome.launcher ? outcome.launcher->err.tail + "\n" + outcome.launcher->out.tail : "";
+}
+
+std::string_view launcher_advice(const Launcher& launcher) {
+  return launcher.plugin.empty() ? "pass --mpiexec with its own launcher" : "put its own mpiexec first on PATH";
 }
 
 /// Where every rank has spoken for itself, the launcher can only add that ranks which all exited with 0 did so
@@ -64,42 +69,121 @@ std::optional<Blame> blame_of(const Outcome& outcome) {
   return by_stack ? by_stack : blame;
 }
 
-Verdict judge_blamed(const Blame& blame, const Outcome& outcome, const Plan& plan, JudgeFacts& facts) {
-  ProcessOutcome process = outcome.ranks[static_cast<size_t>(blame.rank)];
-  Verdict verdict{Cause::Exit, as_reason(blame.what)};
-  if (blame.abort_code && *blame.abort_code % 256 != 0) {
-    // The launcher may kill the rank before it can exit with that code.
-    process.status = W_EXITCODE(*blame.abort_code & 0xFF, 0);
-    const Verdict own = judge_process(process, plan, facts);
-    if (own.reason != describe_status(*process.status)) verdict = own;
-    if (!verdict.detail.empty()) verdict.detail = blame.what;
+/// For a rank whose end is known only from what MPI printed: one without the observer, or one that met a fatal error.
+Verdict judge_blamed(const Blame& blame, ProcessOutcome process, const Plan& plan, JudgeFacts& facts) {
+  if (!blame.abort_code) return {Cause::Exit, as_reason(blame.what)};
+  process.mpi.abort_code = blame.abort_code;
+  return judge_process(process, plan, facts);
+}
+
+bool is_blamed(const ProcessOutcome& process, size_t rank, const std::optional<Blame>& blame) {
+  if (!blame || blame->rank != static_cast<int>(rank) || process.python || process.mpi.abort_code) return false;
+  // Where the observer saw no abort, a notice of one is only quoted.
+  return process.status != 0 || (blame->abort_code && !process.mpi.initialising);
+}
+
+struct RankVerdict {
+  const ProcessOutcome* process;
+  Verdict verdict;
+};
+
+/// Of the ranks that ended by themselves, in the order in which they did.
+std::vector<RankVerdict> judge_each_rank(const Outcome& outcome, const std::optional<Blame>& blame, const Plan& plan,
+                                         JudgeFacts& facts) {
+  std::vector<RankVerdict> verdicts;
+  for (size_t rank = 0; rank < outcome.ranks.size(); ++rank) {
+    const ProcessOutcome& process = outcome.ranks[rank];
+    const bool blamed = is_blamed(process, rank, blame);
+    if (!process.has_ended() && !blamed) continue;
+    Verdict verdict = blamed ? judge_blamed(*blame, process, plan, facts) : judge_process(process, plan, facts);
+    if (outcome.numbered) verdict.rank = static_cast<int>(rank);
+    // Catch2 exits with an error when its only case is skipped, and only rank 0's report may say that it was.
+    const bool follows_skip = plan.test_case != nullptr && rank > 0 && process.case_report.empty() &&
+                              !verdicts.empty() && verdicts.front().verdict.cause == Cause::Self &&
+                              process.status == verdicts.front().process->status;
+    if (!follows_skip) verdicts.push_back({&process, std::move(verdict)});
   }
-  verdict.rank = blame.rank;
+  std::ranges::stable_sort(verdicts, {}, [](const RankVerdict& rank) { return rank.process->ended; });
+  return verdicts;
+}
+
+/// A rank failed first without a word. Often all ranks did the same check, and rank 0 alone printed why.
+Verdict explain_by_peer(const RankVerdict& silent, const std::vector<RankVerdict>& verdicts, const Outcome& outcome) {
+  const auto weight_of = [](const ProcessOutcome& process) {
+    return find_error_line(process.out.tail, process.err.tail).weight;
+  };
+  const RankVerdict* best = &silent;
+  for (const RankVerdict& peer : verdicts) {
+    // An exception in a peer is more likely the loss of its connection.
+    const bool raised = peer.process->python && !peer.process->python->errors.empty() &&
+                        !peer.process->python->errors.front().types.empty();
+    if (peer.verdict.cause != Cause::Exit || raised || exit_code_of(*peer.process) != exit_code_of(*silent.process))
+      continue;
+    if (!is_silent_failure(peer.verdict, *peer.process)) return peer.verdict;
+    if (weight_of(*peer.process) > weight_of(*best->process)) best = &peer;
+  }
+  Verdict verdict = best->verdict;
+  for (size_t rank = 0; rank < outcome.ranks.size(); ++rank) {
+    const ProcessOutcome& peer = outcome.ranks[rank];
+    if (exit_code_of(peer).value_or(0) != 0 && !peer.mpi.abort_code) continue;
+    const ErrorLine line = find_error_line(peer.out.tail, peer.err.tail);
+    if (line.weight != ErrorLine::Weight::Error || !sounds_like_error(line.text)) continue;
+    verdict.reason += fmt::format("; rank {} said: {}", rank, as_reason(line.text));
+    break;
+  }
   return verdict;
 }
 
 /// The verdict of the rank that failed first or, if none failed, of the one that skipped first.
 Verdict judge_ranks(const Outcome& outcome, const std::optional<Blame>& blame, const Plan& plan, JudgeFacts& facts) {
-  std::vector<size_t> order(outcome.ranks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t rank) { return outcome.ranks[rank].ended; });
-
-  Verdict first_skip;
-  for (const size_t rank : order) {
-    const ProcessOutcome& process = outcome.ranks[rank];
-    const bool is_blamed = blame && blame->rank == static_cast<int>(rank) && process.status != 0 && !process.python;
-    if (!process.has_ended() && !is_blamed) continue;
-    Verdict verdict = is_blamed ? judge_blamed(*blame, outcome, plan, facts) : judge_process(process, plan, facts);
-    if (outcome.numbered) verdict.rank = static_cast<int>(rank);
-    if (verdict.status() == Status::Failed) return verdict;
-    if (verdict.status() == Status::Skipped && first_skip.cause == Cause::None) first_skip = std::move(verdict);
+  const std::vector<RankVerdict> verdicts = judge_each_rank(outcome, blame, plan, facts);
+  const auto first = [&](Status status) {
+    return std::ranges::find(verdicts, status, [](const RankVerdict& rank) { return rank.verdict.status(); });
+  };
+  if (const auto failed = first(Status::Failed); failed != verdicts.end()) {
+    const bool needs_peer = outcome.ranks.size() > 1 && is_silent_failure(failed->verdict, *failed->process);
+    return needs_peer ? explain_by_peer(*failed, verdicts, outcome) : failed->verdict;
   }
-  return first_skip;
+  const auto skipped = first(Status::Skipped);
+  return skipped != verdicts.end() ? skipped->verdict : Verdict();
+}
+
+/// N ranks count only as one world of N.
+std::optional<Verdict> judge_world(const Outcome& outcome, const Plan& plan) {
+  if (plan.launcher == nullptr) return std::nullopt;
+  for (const ProcessOutcome& rank : outcome.ranks) {
+    const std::vector<int>& sizes = rank.mpi.world_sizes;
+    if (sizes.empty() || has(sizes, plan.processes)) continue;
+    return Verdict{
+        Cause::Launch,
+        fmt::format("started on {}, but its MPI_COMM_WORLD has {}: its MPI library does not work with {}; {}",
+                    counted(static_cast<size_t>(plan.processes), "rank"), sizes.front(), plan.launcher->description(),
+                    launcher_advice(*plan.launcher))};
+  }
+  return std::nullopt;
+}
+
+/// Ranks that wait for one another have often said what they were about to do.
+std::string last_words_of_live_ranks(const Outcome& outcome) {
+  constexpr int kMostRanks = 2;
+  std::string text;
+  int count = 0;
+  for (size_t rank = 0; rank < outcome.ranks.size() && count < kMostRanks; ++rank) {
+    const std::string_view said = last_statement(outcome.ranks[rank].out.tail);
+    if (!outcome.ranks[rank].alive_at_stop || said.empty()) continue;
+    text += fmt::format("; rank {} last printed \"{}\"", rank, as_reason(shortened(said, 80)));
+    ++count;
+  }
+  return text;
 }
 
 Verdict judge_timeout(const Outcome& outcome, const Plan& plan) {
   Verdict verdict{Cause::Timeout, fmt::format("timed out after {:g}s", plan.timeout().count())};
   if (!outcome.numbered) return verdict;
+  if (std::ssize(outcome.ranks) < plan.processes) {
+    verdict.reason += "; it was not seen to initialise MPI, so it ran alone. launch = \"mpi\" starts all ranks at once";
+    return verdict;
+  }
   Strings alive;
   for (size_t rank = 0; rank < outcome.ranks.size(); ++rank) {
     if (!outcome.ranks[rank].alive_at_stop) continue;
@@ -112,6 +196,7 @@ Verdict judge_timeout(const Outcome& outcome, const Plan& plan) {
   } else {
     verdict.reason +=
         fmt::format("; {} {} still alive", alive.size() == 1 ? "rank" : "ranks", as_reason(join(alive, ", ")));
+    verdict.reason += last_words_of_live_ranks(outcome);
   }
   return verdict;
 }
@@ -153,14 +238,18 @@ bool met_wrong_launcher(const Outcome& outcome, const Plan& plan) {
 }
 
 Verdict judge_job(const Outcome& outcome, const Plan& plan, JudgeFacts& facts) {
+  if (auto failure = judge_world(outcome, plan)) return *failure;
   const std::optional<Blame> blame = blame_of(outcome);
   Verdict verdict = judge_ranks(outcome, blame, plan, facts);
+  const auto told_of = [&](int rank) {
+    return outcome.ranks[static_cast<size_t>(rank)].err.tail + "\n" + launcher_text(outcome);
+  };
   if (verdict.status() == Status::Failed && met_wrong_launcher(outcome, plan)) {
     return {Cause::Launch, fmt::format("it loads the library of another MPI than {}, which started it; {}",
-                                       plan.launcher->description(),
-                                       plan.launcher->plugin.empty() ? "pass --mpiexec with its own launcher"
-                                                                     : "put its own mpiexec first on PATH")};
+                                       plan.launcher->description(), launcher_advice(*plan.launcher))};
   }
+  if (verdict.cause == Cause::Exit && verdict.rank && is_open_mpi_start_failure(told_of(*verdict.rank)))
+    verdict.reason = as_reason(find_mpi_complaint(told_of(*verdict.rank)).value_or(verdict.reason));
   if (verdict.status() == Status::Failed) return verdict;
   if (outcome.timed_out) return judge_timeout(outcome, plan);
   if (outcome.launcher) {
@@ -173,6 +262,9 @@ Verdict judge_job(const Outcome& outcome, const Plan& plan, JudgeFacts& facts) {
   if (std::string leaks = describe_leaks(outcome); !leaks.empty() && plan.settings->leaks_fail) {
     return {Cause::Leak, std::move(leaks)};
   }
+  if (verdict.status() == Status::Passed && plan.mpi_on_demand && plan.launcher == nullptr &&
+      outcome.ranks.front().mpi.initialised)
+    return {Cause::NoMpi, "initialises MPI, and ran without a launcher", "install Open MPI or MPICH, or drop --no-mpi"};
   return verdict;
 }
 
@@ -212,10 +304,8 @@ Verdict apply_expectation(Verdict verdict, const Settings& settings) {
   return {.cause = Cause::ExpectedFailure, .reason = *settings.expect_failure, .detail = verdict.reason};
 }
 
-Verdict forbid_skip(Verdict verdict) {
-  if (verdict.status() != Status::Skipped || verdict.cause == Cause::Rule || verdict.cause == Cause::ExpectedFailure) {
-    return verdict;
-  }
+Verdict forbid_skip(Verdict verdict, const std::set<Cause>& forbidden) {
+  if (!forbidden.contains(verdict.cause)) return verdict;
   return {.cause = Cause::UnexpectedSkip,
           .reason = fmt::format("skipped ({}): {}", to_string(verdict.cause), verdict.reason),
           .detail = verdict.remedy};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "plan/plan.hpp"
 #include "process/outcome.hpp"
 #include "verdict/facts.hpp"
@@ -15,7 +17,7 @@ std::string describe_leaks(const Outcome& outcome);
 /// Applies `expect_failure`.
 Verdict apply_expectation(Verdict verdict, const Settings& settings);
 
-/// Applies --fail-on-skip.
-Verdict forbid_skip(Verdict verdict);
+/// Applies --fail-on-skip and --forbid-skip.
+Verdict forbid_skip(Verdict verdict, const std::set<Cause>& forbidden);
 
 }  // namespace sr

@@ -1,5 +1,6 @@
 #include "verdict/judge_process.hpp"
 
+#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -7,19 +8,17 @@
 
 #include "cases/case_report.hpp"
 #include "mpi/messages.hpp"
-#include "plan/absence.hpp"
 #include "process/log_file.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
-#include "util/path.hpp"
+#include "verdict/error_line.hpp"
 #include "verdict/findings.hpp"
+#include "verdict/judge_absence.hpp"
 #include "verdict/judge_tool.hpp"
-#include "verdict/signatures.hpp"
 
 namespace sr {
 namespace {
 
-constexpr int kSkipCode = 77;
 constexpr int kLoaderCode = 127;
 /// Python exits with this, whatever ended the script, when it cannot flush its standard streams.
 constexpr int kUnflushedCode = 120;
@@ -28,45 +27,52 @@ constexpr size_t kLongestReason = 500;
 class ProcessJudge {
  public:
   ProcessJudge(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts)
-      : process_(process),
-        plan_(plan),
-        scope_(*plan.sample->scope),
-        facts_(facts),
-        last_words_(last_line(without_mpi_trailer(process.err.tail))) {}
+      : process_(process), plan_(plan), absence_(process, plan, facts) {}
 
   Verdict judge() {
     if (!process_.start_error.empty()) return {Cause::Launch, process_.start_error};
-    const std::optional<PythonEnding>& python = process_.python;
-    // A report is overtaken by what happens after it, such as a crash while the interpreter shuts down.
-    const int status = process_.status.value_or(python ? W_EXITCODE(python->exit_code, 0) : 0);
-    const bool as_reported = python && (status == W_EXITCODE(python->exit_code, 0) || status == SIGINT ||
-                                        status == W_EXITCODE(kUnflushedCode, 0));
-    if (as_reported && !python->errors.empty()) return judge_exception(python->errors);
-    if (as_reported && !python->exit_message.empty()) {
-      return absence(python->exit_message, Death::OtherExit)
-          .value_or(Verdict{Cause::Exit, as_reason(python->exit_message)});
-    }
-    Verdict own = WIFEXITED(status) ? judge_exit(WEXITSTATUS(status)) : judge_signal(status);
-    if (plan_.test_case != nullptr) return judge_case(std::move(own), status);
+    if (process_.memory_exceeded) return judge_out_of_memory(*process_.memory_exceeded);
+    if (const PythonEnding* python = fatal_python_error()) return judge_python(python->errors);
+    const std::optional<int> code = exit_code_of(process_);
+    Verdict own = code ? judge_exit(*code) : process_.status ? judge_signal(*process_.status) : Verdict();
+    if (plan_.test_case != nullptr) return judge_case(std::move(own), code || !process_.status);
     return plan_.sample->looks_like_catch2 ? judge_whole_binary(own) : own;
   }
 
  private:
+  /// Null if what happened afterwards overtook it, such as a crash while the interpreter shut down.
+  const PythonEnding* fatal_python_error() const {
+    const std::optional<PythonEnding>& python = process_.python;
+    if (python && !python->errors.empty()) {
+      const int expected = W_EXITCODE(python->exit_code, 0);
+      const int status = process_.mpi.abort_code ? expected : process_.status.value_or(expected);
+      return status == expected || status == SIGINT || status == W_EXITCODE(kUnflushedCode, 0) ? &*python : nullptr;
+    }
+    // An excepthook that aborts or exits passes the exception's failure on. It may also choose a skip or a pass.
+    const std::optional<int> code = exit_code_of(process_);
+    const bool passed_on = code && (*code != 0 || process_.mpi.abort_code) && !is_skip_code(*code);
+    return process_.hooked && !process_.hooked->errors.empty() && passed_on ? &*process_.hooked : nullptr;
+  }
+
+  bool is_skip_code(int code) const { return has(plan_.settings->skip_exit_codes, code); }
+
   /// By its report, since Catch2's exit code can be a count of failures, and is 0 when no case ran.
-  Verdict judge_case(Verdict own, int status) {
+  Verdict judge_case(Verdict own, bool exited) {
     using Result = CaseReport::Result;
     const CaseReport report =
         read_case_report(read_file(process_.case_report, kLargestLog).value_or(""), *plan_.test_case);
     if (report.result == Result::Failed) {
-      if (auto verdict = absence(report.exception, Death::Exception)) return *verdict;
-      return {.cause = WIFEXITED(status) ? Cause::Exit : Cause::Signal,
+      if (auto verdict = absence_.of_error(report.exception, Death::Exception)) return *verdict;
+      return {.cause = exited ? Cause::Exit : Cause::Signal,
               .reason = report.reason.empty() ? "Catch2 failed it, though no assertion did" : as_reason(report.reason),
               .detail = std::string(trim(report.detail) == report.reason ? "" : report.detail)};
     }
-    if (report.result == Result::Skipped && WIFEXITED(status))
+    if (process_.mpi.abort_code) return own;
+    if (report.result == Result::Skipped && exited)
       return {Cause::Self, report.reason.empty() ? "skipped itself" : as_reason(report.reason)};
-    if (report.result == Result::Passed) return report.other_failed && WIFEXITED(status) ? Verdict() : own;
-    if (own.status() != Status::Passed) return own;
+    if (report.result == Result::Passed) return report.other_failed && exited ? Verdict() : own;
+    // Many a main sends the reports of the ranks above 0 nowhere.
+    if (own.status() != Status::Passed || (process_.rank > 0 && process_.case_report.empty())) return own;
     return {Cause::Exit, report.result == Result::Missing ? "the binary exited without running the case"
                                                           : "exited before the case had ended"};
   }
@@ -77,30 +83,64 @@ class ProcessJudge {
     return totals && own.cause == Cause::Self ? Verdict{Cause::Exit, as_reason(*totals)} : own;
   }
 
+  static Verdict judge_out_of_memory(uint64_t limit) {
+    return {Cause::Signal,
+            limit == 0 ? "out of memory: the machine had none left, and the kernel killed it"
+                       : fmt::format("out of memory: the kernel killed it at the control group's limit of {} MiB",
+                                     limit >> 20U)};
+  }
+
+  /// Test frameworks exit with 0 when every test was skipped. These are the last lines that they then print.
+  Verdict judge_success() const {
+    static const Regex kPytest(R"(\A(=+ )?[1-9]\d* skipped(, \d+ (warnings?|deselected))* in [\d.]+s.*\z)");
+    static const Regex kUnittest(R"(^s+\n-{70}\nRan \d+ tests? in \S+\n\n(OK \(skipped=\d+\))\n\z)");
+    if (plan_.sample->kind == SampleKind::Native) return {};
+    const std::string_view out = last_line(process_.out.tail);
+    if (contains(out, " skipped") && kPytest.search(out)) return {Cause::Self, "pytest skipped every test"};
+    if (contains(process_.err.tail, "OK (skipped=") && kUnittest.search(process_.err.tail))
+      return {Cause::Self, "unittest skipped every test"};
+    return {};
+  }
+
   Verdict judge_exit(int code) {
-    if (code == 0) return {};
-    const std::string ending = describe_status(W_EXITCODE(code, 0));
-    if (code == kSkipCode || has(plan_.settings->skip_exit_codes, code)) {
-      const std::string_view said = last_words_.empty() ? last_line(process_.out.tail) : last_words_;
-      return {Cause::Self, said.empty() ? "skipped itself with " + ending : as_reason(said)};
+    const bool aborted = process_.mpi.abort_code.has_value();
+    if (code == 0 && !aborted) return judge_success();
+    const std::string ending =
+        aborted ? fmt::format("called MPI_Abort with code {}", code) : describe_status(W_EXITCODE(code, 0));
+    const std::string_view err = without_mpi_trailer(process_.err.tail);
+    if (is_skip_code(code) && !has_library_error_report(err) && !has_library_error_report(process_.out.tail)) {
+      const std::string_view said = last_statement(last_statement(err).empty() ? process_.out.tail : err);
+      return {Cause::Self, said.empty()
+                               ? "skipped itself with " + (aborted ? fmt::format("MPI_Abort({})", code) : ending)
+                               : as_reason(said)};
     }
-    // A script that chose to exit did not die of what it printed before. An error that ends a script is an exception.
-    const auto skip = process_.python
-                          ? listed_error(last_words_)
-                          : absence(last_words_, code == kLoaderCode ? Death::LoaderExit : Death::OtherExit);
-    if (skip) return *skip;
-    if (last_words_.empty()) return {Cause::Exit, ending};
-    return {.cause = Cause::Exit, .reason = as_reason(last_words_), .detail = ending};
+    if (auto verdict = absence(code == kLoaderCode ? Death::LoaderExit : Death::OtherExit)) return *verdict;
+
+    const ErrorLine line = find_error_line(process_.out.tail, process_.err.tail);
+    if (auto listed = absence_.of_listed_error(line.is_on_stdout ? "" : line.text)) return *listed;
+    const std::string advice = absence_.advice();
+    if (line.text.empty()) return {Cause::Exit, ending + advice};
+    if (!line.is_on_stdout) return {.cause = Cause::Exit, .reason = as_reason(line.text) + advice, .detail = ending};
+    const bool is_error = line.weight == ErrorLine::Weight::Error;
+    return {Cause::Exit, ending + (is_error ? ": " : ", after printing: ") + as_reason(line.text) + advice};
   }
 
   Verdict judge_signal(int status) {
-    if (WTERMSIG(status) != SIGABRT || last_words_.empty()) return {Cause::Signal, describe_status(status)};
+    if (WTERMSIG(status) != SIGABRT) return {Cause::Signal, describe_status(status)};
     // An uncaught C++ exception or a failed assertion prints its text and then aborts.
-    const auto skip = process_.python ? std::nullopt : absence(last_words_, Death::OtherExit);
-    return skip.value_or(Verdict{Cause::Signal, describe_status(status) + ": " + as_reason(last_words_)});
+    if (auto verdict = absence(Death::OtherExit)) return *verdict;
+    const ErrorLine line = find_error_line(process_.out.tail, process_.err.tail);
+    const bool says_why = line.weight == ErrorLine::Weight::Error;
+    return {Cause::Signal, describe_status(status) + (says_why ? ": " + as_reason(line.text) + absence_.advice() : "")};
   }
 
-  Verdict judge_exception(const std::vector<PythonError>& errors) {
+  std::optional<Verdict> absence(Death death) {
+    // A script that chose to exit did not die of what it printed before. An error that ends a script is an exception.
+    if (!process_.python) return absence_.of_output(death);
+    return absence_.of_listed_error(last_statement(without_mpi_trailer(process_.err.tail)));
+  }
+
+  Verdict judge_python(const std::vector<PythonError>& errors) {
     const PythonError& fatal = errors.front();
     const auto is_pytest_skip = [](const std::string& type) {
       return type == "builtins.Skipped" || type == "_pytest.outcomes.Skipped";
@@ -108,62 +148,13 @@ class ProcessJudge {
     if (has(fatal.types, "unittest.case.SkipTest") || std::ranges::any_of(fatal.types, is_pytest_skip)) {
       return {Cause::Self, fatal.message.empty() ? "skipped itself" : as_reason(fatal.message)};
     }
-    std::string advice;
-    for (const PythonError& error : errors) {
-      const std::string& module = error.missing_module;
-      if (!module.empty() && (is_optional(error) || lists_module(scope_.required, module))) {
-        return absent_module(module, scope_, Cause::Exit);
-      }
-      if (auto verdict = absence(error.text, Death::Exception)) return *verdict;
-      if (!module.empty() && !error.inside_package) {
-        advice = "; to skip when it is absent, put optional = [\"" + module + "\"] in sample-runner.toml";
-      }
-    }
-    return {Cause::Exit, as_reason(fatal.text) + advice};
-  }
-
-  bool is_optional(const PythonError& error) const {
-    const std::string& module = error.missing_module;
-    // A missing part of an installed package is a mistake, unless that very part is listed.
-    if (error.inside_package) return has(scope_.optional, module);
-    return lists_module(scope_.optional, module) || std::ranges::any_of(scope_.optional, [&](const std::string& name) {
-             return name.starts_with(module + ".");
-           });
-  }
-
-  /// The verdict if `text` claims an absence: a skip if that holds, and a failure that says so if it does not.
-  std::optional<Verdict> absence(std::string_view text, Death death) {
-    if (auto listed = listed_error(text)) return listed;
-    const std::optional<Claim> claim = find_claim(text, death);
-    if (!claim) return std::nullopt;
-    if (claim->kind == Claim::Kind::Component) return absent_library(claim->name, scope_, Cause::Exit);
-    if (claim->kind == Claim::Kind::Library) return judge_library(claim->name);
-    if (!process_.node && !facts_.gpus().broken.empty())
-      return Verdict{Cause::Exit, as_reason(text) + "; the CUDA driver is broken: " + facts_.gpus().broken};
-    if (process_.node ? process_.node->has_gpu : !facts_.gpus().devices.empty()) return std::nullopt;
-    return Verdict{.cause = Cause::NoGpu, .reason = "needs a GPU, none found", .detail = as_reason(text)};
-  }
-
-  Verdict judge_library(const std::string& name) {
-    if (const auto found = facts_.locate_library(name, plan_, process_.node)) {
-      return {Cause::Exit, "cannot load " + name + ", though it is at " + shown_path(*found) + "; check the rpath"};
-    }
-    const bool is_own = contains(name, "/") && (!name.starts_with('/') || is_inside(normal_path(name), scope_.top));
-    if (is_own) return {Cause::Exit, "cannot load " + name + ": there is no such file among the samples"};
-    return absent_library(name, scope_, Cause::Exit);
-  }
-
-  std::optional<Verdict> listed_error(std::string_view text) const {
-    const auto matches = [&](const Regex& pattern) { return pattern.search(text); };
-    if (text.empty() || std::ranges::none_of(plan_.settings->skip_errors, matches)) return std::nullopt;
-    return Verdict{Cause::Requirement, as_reason(text)};
+    if (auto verdict = absence_.of_python(errors)) return *verdict;
+    return {Cause::Exit, as_reason(fatal.text) + absence_.advice()};
   }
 
   const ProcessOutcome& process_;
   const Plan& plan_;
-  const Scope& scope_;
-  JudgeFacts& facts_;
-  std::string_view last_words_;
+  AbsenceJudge absence_;
 };
 
 }  // namespace
@@ -174,6 +165,20 @@ Verdict judge_process(const ProcessOutcome& process, const Plan& plan, JudgeFact
     if (const auto report = find_compiled_in_report(process.err.tail)) verdict.reason = as_reason(*report);
   }
   return process.tool && process.start_error.empty() ? judge_tool(std::move(verdict), process, *plan.tool) : verdict;
+}
+
+bool is_silent_failure(const Verdict& verdict, const ProcessOutcome& process) {
+  if (verdict.cause != Cause::Exit || !process.case_report.empty() || process.hooked) return false;
+  if (process.python && !process.python->errors.empty()) return false;
+  // What MPI adds is the notice of an error in one of its calls, unless the rank itself asked for the abort.
+  if (!process.mpi.abort_code && without_mpi_trailer(process.err.tail) != process.err.tail) return false;
+  return find_error_line(process.out.tail, process.err.tail).weight != ErrorLine::Weight::Error;
+}
+
+std::optional<int> exit_code_of(const ProcessOutcome& process) {
+  if (process.mpi.abort_code) return process.mpi.abort_code;
+  if (process.status) return WIFEXITED(*process.status) ? std::optional(WEXITSTATUS(*process.status)) : std::nullopt;
+  return process.python ? std::optional(process.python->exit_code) : std::nullopt;
 }
 
 std::string as_reason(std::string_view text) {

@@ -25,7 +25,7 @@ Verdict judge_tool(Verdict own, const ProcessOutcome& process, const Tool& tool)
     if (why.empty() && outcome.status) why = describe_status(*outcome.status);
     return Verdict{Cause::Sanitizer, as_reason(fmt::format("{} {}: {}", tool.name, what, why))};
   };
-  if (!outcome.target_ended && !process.python && !process.case_gave_up)
+  if (!outcome.target_ended && !process.python && !process.mpi.abort_code && !process.case_gave_up)
     return unproven("did not run the sample to its end");
   if (own.status() != Status::Passed) return own;
   if (!report.complaint.empty()) return unproven("could not check the sample");

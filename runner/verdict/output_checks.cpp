@@ -93,6 +93,7 @@ Verdict check_stdout(const Outcome& outcome, const Plan& plan, const std::option
 
 std::vector<Regex> watched_patterns(const Settings& settings) {
   std::vector<Regex> patterns = settings.reject_output;
+  append(patterns, settings.skip_output);
   append(patterns, settings.expect_output);
   return patterns;
 }
@@ -112,6 +113,9 @@ Verdict check_output(const Outcome& outcome, const Plan& plan, const std::option
   for (const Regex& pattern : settings.reject_output) {
     if (const auto& line = *match++)
       return {Cause::Output, as_reason(fmt::format("output matches '{}': {}", pattern.pattern(), *line))};
+  }
+  for (size_t i = 0; i < settings.skip_output.size(); ++i) {
+    if (const auto& line = *match++) return {Cause::Self, as_reason(*line)};
   }
   for (const Regex& pattern : settings.expect_output) {
     if (!*match++) return {Cause::Output, as_reason(fmt::format("output does not match '{}'", pattern.pattern()))};

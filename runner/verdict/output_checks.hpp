@@ -18,8 +18,8 @@ struct Reference {
 
 Strings stdout_logs(const Outcome& outcome);
 
-/// `expect_output`, `reject_output`, `compare` and `golden`, for a sample that has otherwise passed. With
-/// `update_golden`, a golden file that differs is rewritten, and the pass's reason says so.
+/// `reject_output`, `skip_output`, `expect_output`, `compare` and `golden`, for a sample that has otherwise passed.
+/// With `update_golden`, a golden file that differs is rewritten, and the pass's reason says so.
 Verdict check_output(const Outcome& outcome, const Plan& plan, const std::optional<Reference>& reference,
                      bool update_golden);
 

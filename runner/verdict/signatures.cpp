@@ -1,7 +1,8 @@
 // The errors that mean "absent", not "broken". A new one is a row of the table.
 #include "verdict/signatures.hpp"
 
-#include <vector>
+#include <algorithm>
+#include <optional>
 
 #include "util/regex.hpp"
 
@@ -41,15 +42,33 @@ const std::vector<Signature>& signatures() {
 
 }  // namespace
 
-std::optional<Claim> find_claim(std::string_view fatal_error, Death death) {
+std::vector<Claim> find_claims(std::string_view fatal_error, Death death) {
+  std::vector<Claim> claims;
   for (const Signature& signature : signatures()) {
     if (signature.only.value_or(death) != death) continue;
-    if (const auto groups = signature.pattern.groups(fatal_error)) {
-      return Claim{signature.kind,
-                   groups->empty() || groups->front().empty() ? std::string(signature.name) : groups->front()};
+    size_t at = 0;
+    while (const auto match = signature.pattern.find(fatal_error, at, fatal_error.size())) {
+      const Strings groups = signature.pattern.groups(*match).value_or(Strings());
+      claims.push_back(
+          {signature.kind, groups.empty() || groups.front().empty() ? std::string(signature.name) : groups.front()});
+      at = static_cast<size_t>(match->data() - fatal_error.data()) + match->size();
     }
+    if (!claims.empty()) break;
   }
-  return std::nullopt;
+  return claims;
+}
+
+bool names_other_cause(std::string_view text) {
+  static const Regex kBroken(
+      R"(undefined symbol|version .\S+. not found|wrong ELF class|invalid ELF header|file too short|static TLS block|)"
+      R"(Traceback \(most recent call last\)|Segmentation fault|core dumped|Assertion .* failed|\bFAILED\b)");
+  static const Regex kSurvived(
+      R"((?i)\bwarning\b|\bfall(ing|s)?[ -]?back\b|\b(continuing|will continue|ignoring|instead)\b|)"
+      R"(\b(us(e|ing)|on|to) (the )?(CPU|host) ?(\W|\z|only|path|version|implementation|backend))");
+  const auto is_survived = [](std::string_view line) {
+    return kSurvived.search(line) && !find_claims(line, Death::Exception).empty();
+  };
+  return kBroken.search(text) || std::ranges::any_of(split_lines(text), is_survived);
 }
 
 }  // namespace sr

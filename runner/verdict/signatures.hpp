@@ -1,8 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sr {
 
@@ -20,6 +20,11 @@ struct Claim {
 /// How the process died, which decides the signatures that may apply.
 enum class Death { Exception, LoaderExit, OtherExit };
 
-std::optional<Claim> find_claim(std::string_view fatal_error, Death death);
+/// Every absence that the text claims, such as one for each library that was tried.
+std::vector<Claim> find_claims(std::string_view fatal_error, Death death);
+
+/// Whether the text also tells of something that is no absence: a library that is there but broken, a crash, a failed
+/// check, or that the program went on without what it lacked.
+bool names_other_cause(std::string_view text);
 
 }  // namespace sr

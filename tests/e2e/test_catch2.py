@@ -161,3 +161,10 @@ def test_the_projects_own_unit_tests_run_as_samples(tree):
 def test_a_filter_in_args_chooses_the_cases_and_each_keeps_its_own_verdict(unit, cases):
     unit.rule(f'args = ["{cases}"]')
     assert unit.run().verdicts() == {"unit::stars": "passed", "unit::section": "failed exit", "unit::prints": "passed"}
+
+
+def test_ranks_that_write_no_report_are_judged_by_their_exit_status(built, tree):
+    shutil.copy(built.parallel, tree.path)
+    run = tree.run(".", "-k", "all agree", "-k", "last fails", env={"ONLY_RANK_0_REPORTS": "1"})
+    assert run.verdicts() == {"mpi_4p::all agree": "passed", "mpi_4p::last fails": "failed exit"}
+    assert run["mpi_4p::last fails"]["failed_rank"] == 3

@@ -142,3 +142,110 @@ def test_a_python_script_without_an_extension_is_planned_and_judged_as_python(tr
     run = tree.run()
     assert run.verdicts() == {"absent": "skipped missing-module", "ranks": "passed"}
     assert (run["absent"]["launch"], run["ranks"]["ranks"]) == ("direct", 2)
+
+
+def test_maintenance_and_batch_scripts_run_only_on_request_and_are_mentioned(tree):
+    left_alone = ["a.sh~", "#a.sh#", "a.sh.orig", "build_doc.sh", "install-deps.sh", "make_docs.sh", "build_docs.py"]
+    examples = ["a.sh", "build_graph.py", "clean_data.py", "clean_exit.sh", "rebuild_tree.sh"]
+    for name in left_alone + examples:
+        tree.shell(name)
+    tree.write("job.sh", "#!/bin/sh\n#SBATCH -n 4\n", executable=True)
+    tree.write("job.pbs", "#!/bin/sh\r\n# A job.\r\n#PBS -l nodes=1\r\n", executable=True)
+    tree.write("forgot_chmod.sh", "#!/bin/sh\n")
+    listed = tree.list()
+    assert list(listed.samples) == examples
+    assert "passed over 2 batch scripts (job.pbs, job.sh)" in listed.out
+    assert "4 maintenance scripts" in listed.out and "1 non-executable script (forgot_chmod.sh)" in listed.out
+    assert list(tree.list("job.sh", "a.sh~").samples) == ["job.sh", "a.sh~"]
+    tree.config('include = ["job.sh", "build_doc*"]')
+    assert list(tree.list().samples) == ["build_doc.sh", "build_docs.py", "job.sh"]
+
+
+def test_include_narrows_the_search(tree):
+    for name in ("plot_a.py", "util.py", "deep/plot_b.py", "all/c.py", "all/_d.py", "all/clean.py", "own/e.py"):
+        tree.write(name)
+    tree.write("own/plot_f.py")
+    tree.config('include = ["plot_*.py", "all/**", "plto_*"]\nexclude = ["deep"]')
+    tree.config('include = ["e.py"]', "own")
+    listed = tree.list()
+    assert list(listed.samples) == ["all/c.py", "own/e.py", "plot_a.py"]
+    assert "sample-runner.toml:1: 'plto_*' in 'include' matches no file" in listed.out
+    assert list(tree.list("util.py").samples) == ["util.py"]
+
+
+def test_only_programs_count_among_elf_files_without_the_executable_bit(tree):
+    program = tree.compile("program", MAIN, "-g")
+    tree.command("objcopy", "--only-keep-debug", program, "program.debug")
+    tree.compile("object.o", MAIN, "-c")
+    tree.compile("plugin", "int f;", "-shared")
+    image = program.read_bytes()
+    tree.write("kernel.cubin", image[:18] + (190).to_bytes(2, "little") + image[20:])
+    for path in tree.path.glob("[!.]*"):
+        path.chmod(0o644)
+    assert tree.run().verdicts() == {"program": "failed launch"}
+
+
+def test_modules_in_the_path_folder_count_unless_another_comes_first(tree):
+    tree.write("s/_common.py", "from mpi4py import MPI")
+    tree.write("s/kit/_gpu.py", "import cupy")
+    for hidden in ("queue", "numpy", "_own", "_built"):
+        tree.write(f"s/{hidden}.py", "import cupy")
+    tree.write("s/sub/_own.py")
+    tree.write("s/sub/_built.pyx")
+    tree.write("s/sub/a.py", "import _common")
+    tree.write("s/sub/deep/b.py", "from kit import _gpu")
+    tree.write("s/sub/c.py", "import queue, numpy, _own, _built")
+    plans = tree.list("s", "-k", "sub", "--assume-gpus", "1").samples
+    assert {name: (plan["launch"], plan["gpus"]) for name, plan in plans.items()} == {
+        "s/sub/a.py": ("mpi", 0),
+        "s/sub/c.py": ("embedded", 0),
+        "s/sub/deep/b.py": ("embedded", 1),
+    }
+
+
+def test_cuda_counts_through_the_projects_libraries(tree):
+    cuda = tree.library(tree.scratch / "libcudart.so.12", "int f;")
+    linked = tree.library("lib/liblinked.so", "int g;", "-Wl,--no-as-needed", cuda)
+    kernels = tree.library("lib/libkernels.so", 'int g __attribute__((section(".nv_fatbin"))) = 1;')
+    aware = tree.library("lib/libmpi.so.40", "int g;", "-Wl,--no-as-needed", cuda)
+    for name, library in {"linked": linked, "kernels": kernels, "cuda_aware_mpi": aware}.items():
+        tree.compile(name, MAIN, "-Wl,--no-as-needed,-rpath,$ORIGIN/lib,--allow-shlib-undefined", library)
+    tree.compile("by_variable", MAIN, "-Wl,--no-as-needed,--allow-shlib-undefined", linked)
+    tree.rule(f'env.LD_LIBRARY_PATH = "{tree / "lib"}"', "by_variable")
+    plans = tree.list(".", "--assume-gpus", "1").samples
+    assert {name for name, plan in plans.items() if plan["gpus"]} == {"linked", "kernels", "by_variable"}
+    assert plans["linked"]["why"] == ["links libcudart.so.12 through liblinked.so, so it may use a GPU"]
+    assert not [plan for plan in tree.list().samples.values() if plan["skip"]]
+
+
+def test_gpu_modules_earn_a_lease_and_no_skip(tree):
+    tree.config('gpu_modules = ["mylib", "_beside"]')
+    tree.write("_beside.py")
+    for name, module in {"a": "mylib.fft", "b": "_beside", "c": "mylibrary"}.items():
+        tree.write(f"{name}.py", f"import {module}")
+    assert [plan["gpus"] for plan in tree.list(".", "--assume-gpus", "2").samples.values()] == [1, 1, 0]
+    assert [plan["skip"] for plan in tree.list().samples.values()] == [None] * 3
+
+
+def test_numbas_simulator_needs_no_gpu(tree):
+    tree.module("numba/__init__.py", "cuda = 'simulated'")
+    tree.write("a.py", "from numba import cuda")
+    assert tree.run().verdicts() == {"a.py": "skipped no-gpu"}
+    assert tree.run(".", env={"NUMBA_ENABLE_CUDASIM": "1"}).verdicts() == {"a.py": "passed"}
+
+
+def test_init_suggests_scripts_among_compiled_examples_and_spares_a_namesake(tree):
+    tree.write("c/ring.c", MAIN)
+    tree.shell("c/plot.sh")
+    tree.shell("shell/demo.sh")
+    tree.write("hello.py", "print('hello')")
+    tree.write("wrap/test.py", "import hello")
+    tree.write("wrap/hello.f90", "subroutine hello\nend")
+    tree.write("cython/test.py", "import hello")
+    tree.write("cython/hello.cpython-311-x86_64-linux-gnu.so")
+    tree.write("common.py", "x = 1")
+    tree.write("sub/uses.py", "import common")
+    assert tree.run("init", ".").code == 0
+    text = (tree / "sample-runner.toml").read_text()
+    assert '# "c/plot.sh",' in text and "demo.sh" not in text and "hello.py" not in text
+    assert '  "./common.py",' in text

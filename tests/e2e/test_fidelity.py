@@ -52,6 +52,8 @@ def suite(request, new_tree):
     tree = new_tree()
     for name, source in MODULES.items():
         tree.module(f"{name}.py", source)
+        if python == sys.executable:  # so that both ways of shutting down are tried
+            tree.release(name)
     tree.config('exclude = ["shadowed.py", "local_settings.py"]')
     tree.rule('stdin = "typed"', "c/**")
     lay_out(tree)

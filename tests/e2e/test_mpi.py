@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from harness import mpi4py_settings
 
 PROGRAM = r"""
 #include <mpi.h>
@@ -84,15 +85,6 @@ CASES = {
 }
 
 
-def settings_for(mpi, tree):
-    """mpi4py's wheel picks its MPI library when it is imported, and knows MPICH's by another name than Debian's."""
-    if mpi.name == "MPICH":
-        (tree.scratch / "libmpi.so.12").symlink_to(next(Path("/usr/lib").glob("*/libmpich.so.12")))
-        return {"MPI4PY_LIBMPI": "libmpi.so.12", "LD_LIBRARY_PATH": str(tree.scratch)}
-    library = Path(mpi.mpiexec).parent.parent / "lib/libmpi.so.40" if mpi.name == "Open MPI 5" else "libmpi.so.40"
-    return {"MPI4PY_LIBMPI": str(library), "OMPI_MCA_btl_tcp_if_include": "lo"}
-
-
 @pytest.fixture(scope="module")
 def run(mpi, new_tree):
     tree = new_tree()
@@ -102,7 +94,7 @@ def run(mpi, new_tree):
             tree.write(name, SCRIPTS[name])
         else:
             os.link(program, tree / name)
-    return tree.run(".", "--mpiexec", mpi.mpiexec, "--timeout", "120", "-j4", env=settings_for(mpi, tree))
+    return tree.run(".", "--mpiexec", mpi.mpiexec, "--timeout", "120", "-j4", env=mpi4py_settings(mpi, tree))
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -4,6 +4,22 @@ import pytest
 from harness import WAYS
 
 GUARDED_TORCH = "try:\n    import torch\nexcept ImportError as error:\n"
+CHILD = (
+    "import subprocess\nr = subprocess.run('echo libgone.so.1: cannot open shared object file: No such file >&2; "
+    "echo no CUDA-capable device; exit 3', shell=True, capture_output=True, text=True)\n"
+)
+TESTS = """import unittest
+class Skipped(unittest.TestCase):
+    @unittest.skip('no data')
+    def test_a(self): pass
+    def test_b(self): self.skipTest('later')
+class NoSetUp(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls): raise unittest.SkipTest('no device')
+    def test(self): pass
+class Passes(unittest.TestCase):
+    def test(self): pass
+"""
 
 # name: source, verdict, part of the reason
 CASES = {
@@ -73,6 +89,115 @@ CASES = {
         "failed exit",
         "ValueError: bad shape",
     ),
+    "reworded": (GUARDED_TORCH + "    raise ImportError('needs PyTorch')", "skipped missing-module", "torch"),
+    "reworded_from_none": (GUARDED_TORCH + "    raise ImportError('no') from None", "skipped missing-module", "torch"),
+    "reworded_by_helper": (
+        "def lack(): raise ModuleNotFoundError('pip install torch')\n" + GUARDED_TORCH + "    lack()",
+        "skipped missing-module",
+        "torch",
+    ),
+    "other_error_in_handler": (GUARDED_TORCH + "    raise RuntimeError('no')", "failed exit", "RuntimeError: no"),
+    "typo_in_fallback": (GUARDED_TORCH + "    import nunpy", "failed exit", "nunpy"),
+    "bad_name_in_fallback": (GUARDED_TORCH + "    from os import nope", "failed exit", "nope"),
+    "broken_fallback": (GUARDED_TORCH + "    import refuses", "failed exit", "ImportError: bad build"),
+    "hook_exits": (
+        "import os, sys\nsys.excepthook = lambda *_: os._exit(3)\nimport torch",
+        "skipped missing-module",
+        "torch",
+    ),
+    "hook_exits_after_bug": (
+        "import sys\nsys.excepthook = lambda *_: sys.exit(3)\n1 / 0",
+        "failed exit",
+        "ZeroDivisionError",
+    ),
+    "hook_swallows": ("import sys\nsys.excepthook = lambda *_: sys.exit(0)\n1 / 0", "passed", "ZeroDivisionError"),
+    "library_beside_package": ("import wheel_pkg", "failed exit", "site/wheel_pkg.libs/libbundled.so.1"),
+    "library_in_other_package": ("import ctypes\nctypes.CDLL('libbundled.so.1')", "failed exit", "though it is at"),
+    "bundled_library_lost": ("import ctypes\nctypes.CDLL('libz-1a2b3c4d.so.1')", "failed exit", "its wheel"),
+    "required_lacks_library": ("import vital_ext", "failed exit", "vital_ext cannot be imported"),
+    "required_part_lacks_library": ("import vital_pkg", "failed exit", "vital_pkg cannot be imported"),
+    "required_lacks_optional": ("import vital_torch", "failed exit", "vital_torch cannot be imported"),
+    "assert_quotes_child": (CHILD + "assert r.returncode == 0, r.stderr", "failed exit", "needs.libraries"),
+    "raise_quotes_child": (CHILD + "raise RuntimeError(f'tool failed: {r.stderr}')", "failed exit", "tool failed"),
+    "oserror_quotes_child": (CHILD + "raise OSError(r.stderr)", "failed exit", "OSError"),
+    "unittest_quotes_child": (CHILD + "import unittest\nunittest.TestCase().fail(r.stderr)", "failed exit", "libgone"),
+    "exit_quotes_child": (CHILD + "raise SystemExit(r.stdout)", "failed exit", "set gpus = 1"),
+    "assert_quotes_log": ("log = ' no CUDA-capable device'.strip()\nassert 0, log", "failed exit", "set gpus = 1"),
+    "absence_after_a_child": (
+        CHILD + "import ctypes\nctypes.CDLL('libgone.so.1')",
+        "skipped missing-library",
+        "libgone",
+    ),
+    "own_check_of_cuda": (
+        "name = 'CUDA_ERROR_NO_DEVICE'\nraise RuntimeError(f'code 100: {name}')",
+        "skipped no-gpu",
+        "GPU",
+    ),
+    "one_of_two_causes": (
+        "raise RuntimeError('cannot load MPI library\\nlibmpi.so: cannot open shared object file: No such file\\n'"
+        "'libmpi.so.12: undefined symbol: ucp_init')",
+        "failed exit",
+        "undefined symbol",
+    ),
+    "one_of_two_libraries": (
+        "raise OSError('libgone.so.1: cannot open shared object file: No such file\\n'"
+        "'libown.so: cannot open shared object file: No such file')",
+        "failed exit",
+        "though it is at lib/libown.so",
+    ),
+    "worker_handled_absence": (
+        "import multiprocessing as m\ndef f():\n    try: raise OSError('no CUDA-capable device')\n"
+        "    except OSError: prnt()\nwith m.get_context('fork').Pool(1) as pool: pool.apply(f)",
+        "failed exit",
+        "NameError",
+    ),
+    "all_tests_skipped": (TESTS + "unittest.main(defaultTest='Skipped')", "skipped self", "no data"),
+    "all_tests_skipped_verbosely": (
+        TESTS + "unittest.main(defaultTest='Skipped', verbosity=2)",
+        "skipped self",
+        "no data",
+    ),
+    "all_tests_skipped_no_exit": (
+        TESTS + "unittest.main(defaultTest='Skipped', exit=False)",
+        "skipped self",
+        "every test",
+    ),
+    "class_skipped": (TESTS + "unittest.main(defaultTest='NoSetUp')", "skipped self", "no device"),
+    "class_skipped_beside_a_pass": (TESTS + "unittest.main(defaultTest=['NoSetUp', 'Passes'])", "passed", None),
+    "some_tests_skipped": (TESTS + "unittest.main()", "passed", None),
+    "all_pytest_tests_skipped": (
+        "import pytest, sys\ndef test(): pytest.skip()\n"
+        "if __name__ == '__main__': sys.exit(pytest.main([__file__, '-p', 'no:cacheprovider']))",
+        "skipped self",
+        "every test",
+    ),
+    "thread_dies": ("import threading\nthreading.Thread(target=lambda: 1 / 0).start()", "passed", "died of ZeroDiv"),
+    "thread_dies_long_before": (
+        "import sys, threading\nt = threading.Thread(target=lambda: 1 / 0, name='loader')\nt.start()\nt.join()\n"
+        "sys.stderr.write('step\\n' * 50000)",
+        "passed",
+        "thread loader died of ZeroDivisionError",
+    ),
+    "atexit_dies": ("import atexit\natexit.register(lambda: {}['k'])", "passed", "atexit handler died of KeyError"),
+    "finaliser_dies": ("class A:\n    def __del__(self): 1 / 0\nA()", "passed", "A.__del__ died of ZeroDivisionError"),
+    "child_process_dies": (
+        "import multiprocessing as m\nm.get_context('fork').Process(target=lambda: 1 / 0).start()",
+        "passed",
+        "died of ZeroDivisionError",
+    ),
+    "task_dies": (
+        "import asyncio\nasync def f(): 1 / 0\nasync def main():\n    asyncio.ensure_future(f())\n"
+        "    await asyncio.sleep(0)\n    await asyncio.sleep(0)\nasyncio.run(main())",
+        "passed",
+        "asyncio task died of ZeroDivisionError",
+    ),
+    "new_session": ("import os\nos.setsid()", "passed", None),
+    "new_group": ("import os\nos.setpgrp()\nassert os.getpgrp() == os.getpid()", "passed", None),
+    "signals_its_group": (
+        "import os, signal\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\nos.killpg(0, signal.SIGTERM)",
+        "passed",
+        None,
+    ),
     "exit_77": ("print('no data here')\nraise SystemExit(77)", "skipped self", "no data here"),
     "pytest_skip": ("import pytest\npytest.skip('not today')", "skipped self", "not today"),
     "unittest_skip": ("import unittest\nraise unittest.SkipTest('not here')", "skipped self", "not here"),
@@ -98,7 +223,7 @@ def run(request, new_tree):
     tree = new_tree()
     tree.config(
         'optional = ["frobnicate", "present", "space.core", "raises", "unlinked", "needy"]\n'
-        'required = ["vital", "libvital*"]\n'
+        'required = ["vital*", "libvital*"]\n'
     )
     tree.rule("skip_exit_codes = [2]", "waived.py")
     tree.module("present/__init__.py")
@@ -110,6 +235,14 @@ def run(request, new_tree):
     gone = tree.compile(tree.scratch / "gone", "void absent_function(void) {}", *shared, "-Wl,-soname,libgone.so.1")
     tree.compile(tree.scratch / "site/unlinked.so", calls, *shared)
     tree.compile(tree.scratch / "site/lacking.so", calls, *shared, gone)
+    for name in ("vital_ext.so", "vital_pkg/_core.so"):
+        tree.compile(tree.scratch / "site" / name, calls, *shared, gone)
+    tree.module("vital_pkg/__init__.py", "from . import _core")
+    tree.module("vital_torch.py", "import torch")
+    tree.module("refuses.py", "raise ImportError('bad build')")
+    bundled = tree.library(tree.scratch / "site/wheel_pkg.libs/libbundled.so.1", "void absent_function(void) {}")
+    tree.compile(tree.scratch / "site/wheel_pkg/_core.so", calls, *shared, bundled)
+    tree.module("wheel_pkg/__init__.py", "from . import _core")
     tree.compile("lib/libown.so", "int f;", *shared)
     for name, (source, _, _) in CASES.items():
         tree.write(f"{name}.py", source + "\n")
@@ -147,3 +280,42 @@ def test_a_no_device_error_fails_when_there_is_a_gpu(tree, way):
 def test_a_folder_of_examples_named_after_an_absent_library_does_not_turn_the_skip_into_a_failure(tree):
     tree.write("torch/basic.py", "import torch\ntorch.zeros(3)")
     assert tree.run().verdicts() == {"torch/basic.py": "skipped missing-module"}
+
+
+def test_an_exception_that_a_passing_script_never_saw_is_a_warning(run):
+    assert "warning: thread_dies.py passed, but thread Thread-1" in run.out
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_bare_folder_does_not_stand_in_for_an_absent_package(tree, way):
+    tree.write("ex/torch/tensor.py", "import torch\ntorch.tensor(3)")
+    tree.write("ex/tools/_grid.py", "size = 3")
+    tree.module("adapts.py", "import importlib.util\nhas_torch = importlib.util.find_spec('torch') is not None")
+    scripts = {
+        "fallback": "try:\n    import torch\nexcept ImportError:\n    torch = None\nif torch: torch.tensor(1)",
+        "fallback_from": "try:\n    from torch import nn\nexcept ModuleNotFoundError:\n    pass",
+        "library_asks": "import adapts\nassert not adapts.has_torch",
+        "dotted": "import tools._grid",
+        "member": "from tools import _grid",
+        "dynamic": "import importlib\nimportlib.import_module('tools._grid')",
+        "own_path": "import os, sys\nsys.path.insert(0, os.path.dirname(os.getcwd()))\nimport torch",
+    }
+    for name, source in scripts.items():
+        tree.write(f"ex/basic/{name}.py", source)
+    expected = {f"ex/basic/{name}.py": "passed" for name in scripts} | {"ex/torch/tensor.py": "skipped missing-module"}
+    assert tree.run("ex", *WAYS[way]).verdicts() == expected
+
+
+@pytest.mark.parametrize("length", [60, 75, 120])
+def test_sockets_fit_under_a_long_tmpdir(tree, length):
+    folder = tree.temp / ("x" * (length - len(str(tree.temp)) - 1))
+    folder.mkdir()
+    source = f"""
+        import multiprocessing, os
+        assert os.path.realpath(os.environ["TMPDIR"]).startswith("{folder}/")
+        with multiprocessing.get_context("fork").Manager() as manager:
+            assert manager.list([1])[0] == 1
+        """
+    tree.write("a.py", source)
+    assert tree.run(".", env={"TMPDIR": str(folder)}).verdicts() == {"a.py": "passed"}
+    folder.rmdir()

@@ -313,3 +313,23 @@ def test_a_job_array_gives_the_shard(tree):
     assert "name them" in tree.run(".", "--shard", "auto", env=lone).err
     assert list(tree.run("--resume").samples) == ["b.sh"]
     assert tree.run("--rerun-failed").code == 0
+
+
+def test_ranks_on_nodes_are_observed_too(nodes, mpi):
+    solver = nodes.library(
+        "libsolver.so", WORLD.replace("main", "solve") + "int version(void) { return 0; }", compiler=mpi.mpicc
+    )
+    flags = solver, "-Wl,-rpath,$ORIGIN,--allow-shlib-undefined"
+    nodes.compile("app", "int solve(int, char**); int main(void) { return solve(1, 0); }", *flags)
+    nodes.compile(
+        "serial", '#include <stdio.h>\nint version(void); int main(void) { puts("once"); return version(); }', *flags
+    )
+    nodes.compile(
+        "aborts",
+        "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); MPI_Abort(MPI_COMM_WORLD, 0); }",
+        compiler=mpi.mpicc,
+    )
+    run = nodes.run()
+    assert run.verdicts() == {"aborts": "failed exit", "app": "passed", "serial": "passed"}, run
+    assert "called MPI_Abort with code 0" in run["aborts"]["reason"]
+    assert run.log("app").count(" of 2 ") == 2 and run.log("serial") == "once\n"

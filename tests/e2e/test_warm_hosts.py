@@ -26,7 +26,8 @@ def distinct_outputs(run):
 def test_leading_imports_are_made_once(tree, flags):
     tree.module("heavy.py", STAMPED)
     write_scripts(tree, '"""About."""\nimport os\nimport heavy\nprint(heavy.stamp)')
-    assert distinct_outputs(tree.run(".", *flags)) == 1
+    # Each rank has hosts of its own.
+    assert distinct_outputs(tree.run(".", *flags)) == (2 if flags == ["--mpi"] else 1)
 
 
 def test_the_built_in_host_serves_a_virtual_environment(tree, bare_python):

@@ -24,6 +24,7 @@
 #include "util/files.hpp"
 #include "util/glob.hpp"
 #include "verdict/compare.hpp"
+#include "verdict/error_line.hpp"
 #include "verdict/findings.hpp"
 #include "verdict/judge_process.hpp"
 #include "verdict/signatures.hpp"
@@ -63,7 +64,11 @@ void test_args(std::string_view input) {
 }
 
 void error_text(std::string_view input) {
-  for (const Death death : {Death::Exception, Death::LoaderExit}) find_claim(input, death);
+  for (const Death death : {Death::Exception, Death::LoaderExit}) find_claims(input, death);
+  names_other_cause(input);
+  const auto [out, err] = halves(input);
+  const ErrorLine line = find_error_line(out, err);
+  expect(line.text.empty() == (line.weight == ErrorLine::Weight::None), "a line that explains is not empty");
   find_blame(input);
   find_abort_stack(input);
   launcher_complaint(without_mpi_trailer(input));

@@ -16,11 +16,16 @@ class MadeUpMachine : public PlanFacts {
   const std::vector<Node>* nodes(bool /*is_mpi*/) override { return nullptr; }
   const GpuFacts& gpus(bool /*needed*/, bool /*is_mpi*/) override { return gpus_; }
   LauncherChoice launcher(const Variant& /*variant*/) override { return {&launcher_}; }
+  bool has_launcher() override { return true; }
+  const std::vector<Dependency>& dependencies(const Sample& /*program*/, const Variant& /*variant*/) override {
+    return dependencies_;
+  }
   std::optional<Verdict> unmet_need(const Variant& /*variant*/) override { return std::nullopt; }
 
  private:
   GpuFacts gpus_;
   Launcher launcher_;
+  std::vector<Dependency> dependencies_;
 };
 
 /// The cause of the skip, or "LAUNCH PROCESSES GPUS".
@@ -35,7 +40,8 @@ std::string plan_of(const std::string& name, std::string_view source, int gpus, 
                            .own_rule = read_assignments(parse_toml(rule, "rule"), "/s")});
   const Assignments no_flags;
   RuleBook rules(no_flags);
-  Partners partners;
+  Machine unprobed({}, {});
+  Partners partners(unprobed);
   MadeUpMachine machine(gpus);
   const Plan plan = make_plan(expand(found.samples, rules, {}, partners).front(), flags, machine);
   if (plan.verdict) return std::string(to_string(plan.verdict->cause));
@@ -57,6 +63,16 @@ TEST_CASE("name and imports give the plan") {
       {"a_cpu_execution.py", "import nvmath", 0, "embedded 1 0"},
       {"a.py", "import torch", 0, "embedded 1 0"},
       {"a.py", "import torch", 2, "embedded 1 1"},
+      {"a.py", "try: import cupy\nexcept E: pass", 2, "embedded 1 1"},
+      {"a.py", "import cudf", 0, "no-gpu"},
+      {"a.py", "from cuml.cluster import KMeans", 2, "embedded 1 1"},
+      {"a.py", "import cuquantum", 0, "no-gpu"},
+      {"a.py", "import cutlass.cute as cute", 2, "embedded 1 1"},
+      {"a.py", "import warp as wp", 0, "embedded 1 0"},
+      {"a.py", "import warp as wp", 2, "embedded 1 1"},
+      {"a.py", "import cudaq", 0, "embedded 1 0"},
+      {"a.py", "import cudaq", 2, "embedded 1 1"},
+      {"a.py", "import warped", 2, "embedded 1 0"},
       {"a_mgpu.py", "", 0, "no-gpu"},
       {"a_mgpu.py", "", 1, "too-few-gpus"},
       {"a_MGPU.py", "", 8, "embedded 1 4"},
@@ -87,6 +103,12 @@ TEST_CASE("a rule beats what is inferred") {
   CHECK(plan_of("a_4p.py", "import mpi4py", 0, "launch = 'embedded'") == "embedded 1 0");
   CHECK(plan_of("a_mgpu.py", "import cupy", 0, "gpus = 0") == "embedded 1 0");
   CHECK(plan_of("a.py", "", 8, "gpus = 'all'") == "embedded 1 8");
+  CHECK(plan_of("a.py", "import cupy", 0, "gpus = 'optional'") == "embedded 1 0");
+  CHECK(plan_of("a.py", "", 2, "gpus = 'optional'") == "embedded 1 1");
+  CHECK(plan_of("a_mgpu.py", "", 1, "gpus = 'optional'") == "embedded 1 1");
+  CHECK(plan_of("a_2p.py", "import cupy", 8, "gpus = 'optional'") == "mpi 2 2");
+  CHECK(plan_of("a.py", "from numba import cuda", 0, "env.NUMBA_ENABLE_CUDASIM = '1'") == "embedded 1 0");
+  CHECK(plan_of("a.py", "from numba import cuda", 0, "env.NUMBA_ENABLE_CUDASIM = '0'") == "no-gpu");
   CHECK(plan_of("a.py", "", 2, "gpus = 3") == "too-few-gpus");
   CHECK(plan_of("nccl_4p.py", "import cupy", 2, "nccl = false") == "mpi 4 2");
 }

@@ -12,7 +12,7 @@ class BareMachine : public JudgeFacts {
  public:
   const GpuFacts& gpus() override { return gpus_; }
   std::optional<std::string> locate_library(const std::string& /*name*/, const Plan& /*plan*/,
-                                            const std::optional<NodeOutcome>& /*node*/) override {
+                                            const ProcessOutcome& /*process*/) override {
     return {};
   }
 

@@ -2,40 +2,141 @@
 
 from __future__ import annotations
 
+import os
 import sys
+
+from . import origins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
     from importlib.machinery import ModuleSpec
+    from types import TracebackType
 
 LONGEST_MESSAGE = 16384
 LONGEST_CHAIN = 16
 
+# Opcodes differ between versions, and `dis` cannot be imported here. A bare raise compiles to little else.
+RAISE_OPCODE = (set(compile("raise", "", "exec").co_code[::2]) - set(compile("", "", "exec").co_code[::2])).pop()
 
-def describe(error: BaseException, path: list[str], root: str) -> list[object]:
-    """Five words for the exception and for each explicit cause: see PythonError in runner/process/outcome.hpp.
 
-    An exception that was merely being handled when this one was raised is no cause, and is left out.
-    """
-    words: list[object] = []
-    link: BaseException | None = error
-    for _ in range(LONGEST_CHAIN):
-        if link is None:
-            break
-        kind = type(link)
-        message = text_of(link)
+class Describer:
+    """Gives the NAME=VALUE words that runner/process/python_report.cpp reads. Make it before the script starts."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._path = list(sys.path)
+        self._child_activity = _child_activity()
+
+    def describe(self, error: BaseException) -> list[str]:
+        """The exception and each that caused it."""
+        words = [f"package_folder={folder}" for folder in origins.package_folders()]
+        link: BaseException | None = error
+        for _ in range(LONGEST_CHAIN):
+            if link is None:
+                break
+            words += self._describe_one(link)
+            link = link.__cause__ or _reworded_import_error(link)
+        return words
+
+    def describe_exit(self, leaving: SystemExit) -> list[str]:
+        """For sys.exit("text")."""
+        text = text_of(leaving.code)
+        return [f"error={text}", f"may_quote={self._may_quote(leaving, text)}"] if text else []
+
+    def _describe_one(self, error: BaseException) -> list[str]:
+        kind = type(error)
+        message = text_of(error)
         name = kind.__qualname__
         if kind.__module__ not in ("builtins", "__main__"):
             name = f"{kind.__module__}.{name}"
+        words = [f"error={name}: {message}" if message else f"error={name}", f"message={message}"]
+        words += [f"type={base.__module__}.{base.__name__}" for base in kind.__mro__]
         try:
-            missing, inside_package = _missing_module(link, message, path, root)
+            missing, inside_package = _missing_module(error, message, self._path, self._root)
+            words += [f"importing={module}" for module in _modules_being_imported(error)]
+            words += [f"may_quote={self._may_quote(error, message)}"]
         except Exception:
-            missing, inside_package = "", False  # what cannot be confirmed is not absent
-        bases = " ".join(f"{base.__module__}.{base.__name__}" for base in kind.__mro__)
-        words += [bases, f"{name}: {message}" if message else name, message, missing, int(inside_package)]
-        link = link.__cause__
-    return words
+            return [*words, "may_quote=True"]  # what cannot be confirmed is not absent
+        return [*words, f"missing_module={missing}", f"inside_package={inside_package}"]
+
+    def _may_quote(self, error: BaseException, message: str) -> bool:
+        """Whether the message may repeat what a child process or a log said, rather than state this error."""
+        steps = _steps(error)
+        if not steps or message in steps[-1].tb_frame.f_code.co_consts:
+            return False
+        if isinstance(error, AssertionError):
+            return True
+        if not isinstance(error, SystemExit) and not _is_raise_statement(steps[-1]):
+            return False  # it comes from C
+        if origins.is_released(steps[-1].tb_frame.f_code.co_filename):
+            return False
+        has_captured_output = "subprocess" in sys.modules and _child_activity() != self._child_activity
+        return has_captured_output and not isinstance(error.__context__, (ImportError, OSError))
+
+
+def skipped_every_test(leaving: SystemExit) -> str | None:
+    """The first reason given, if this exit is that of a `unittest.main()` in which no test ran."""
+    frames = [step.tb_frame for step in _steps(leaving) if step.tb_frame.f_globals.get("__name__") == "unittest.main"]
+    result = getattr(frames[-1].f_locals.get("self"), "result", None) if frames else None
+    if result is None or not result.skipped or not result.wasSuccessful():
+        return None
+    # A class that is skipped in its set-up, and a subtest, are listed as skipped without counting as a test.
+    tests = [test for test, _ in result.skipped if type(test).__name__ not in ("_ErrorHolder", "_SubTest")]
+    ran = result.testsRun if sys.version_info[:3] == (3, 12, 1) else result.testsRun - len(tests)
+    return str(result.skipped[0][1]) if ran == 0 else None
+
+
+def _child_activity() -> bytes:
+    """The page faults of the children that this process has waited for."""
+    try:
+        with open("/proc/self/stat", "rb") as file:
+            return file.read().rpartition(b")")[2].split()[8]
+    except (OSError, IndexError):
+        return b""
+
+
+def _steps(error: BaseException) -> list[TracebackType]:
+    steps = []
+    step = error.__traceback__
+    while step is not None:
+        steps.append(step)
+        step = step.tb_next
+    return steps
+
+
+def _is_raise_statement(step: TracebackType) -> bool:
+    code = step.tb_frame.f_code.co_code
+    return 0 <= step.tb_lasti < len(code) and code[step.tb_lasti] == RAISE_OPCODE
+
+
+def _reworded_import_error(error: BaseException) -> BaseException | None:
+    """The ImportError whose handler raised this one to say the same in other words.
+
+    Any other exception that was being handled is no cause. Nor is one whose handler tried another import and failed.
+    """
+    handled = error.__context__
+    if not isinstance(error, ImportError) or not isinstance(handled, ImportError) or handled.__traceback__ is None:
+        return None
+    steps = _steps(error)
+    frames = [step.tb_frame for step in steps]
+    if handled.__traceback__.tb_frame not in frames or not _is_raise_statement(steps[-1]):
+        return None
+    called = frames[frames.index(handled.__traceback__.tb_frame) + 1 :]
+    is_import = any(frame.f_code.co_name == "<module>" or "importlib" in frame.f_code.co_filename for frame in called)
+    return None if is_import else handled
+
+
+def _modules_being_imported(error: BaseException) -> Iterable[str]:
+    for step in _steps(error):
+        name = step.tb_frame.f_globals.get("__name__")
+        if step.tb_frame.f_code.co_name == "<module>" and isinstance(name, str) and name != "__main__":
+            yield name
+    # An extension module that cannot be loaded has no frame.
+    file = error.path if isinstance(error, ImportError) else None
+    place = origins.split_at_path_entry(file) if file and file.endswith(".so") else None
+    if place is not None:
+        yield place[1].partition(".")[0].replace(os.sep, ".")
 
 
 def text_of(value: object) -> str:

@@ -16,6 +16,15 @@ if TYPE_CHECKING:
 READ_AT_START = (b"PYTHON", b"LD_", b"LC_", b"LANG", b"TZ", b"MALLOC_", b"GLIBC_", b"HOME")
 
 
+def _imports(script: str, module: str) -> bool:
+    try:
+        with open(script, "rb") as file:
+            lines = [line.replace(b",", b" ").replace(b".", b" ").replace(b";", b" ").split() for line in file]
+    except OSError:
+        return False
+    return any(b"import" in words and os.fsencode(module) in words for words in lines)
+
+
 class Start:
     """A keeper's `start` message."""
 
@@ -46,6 +55,11 @@ class Fit:
             clash = self._clash(folder, comes_first)
             if clash:
                 return f"the preloaded imports would have found {clash}", ""
+
+        # The script may import such a module ahead of the shared imports, and its warning would then be the script's.
+        for module in self._observed.warning_modules:
+            if _imports(start.script, module):
+                return f"{module} warns only when it is first imported", ""
 
         reasons, context = [], []
         observed = self._observed

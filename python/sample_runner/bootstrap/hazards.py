@@ -34,8 +34,8 @@ class Baseline:
         runtime = self._native.sr_started_runtime().decode()
         if runtime:
             return f"it initialises {runtime}"
-        if self._has_printed():
-            return "it prints"
+        if printing := self.output_hazard():
+            return printing
         if _read(f"/proc/self/task/{os.getpid()}/children").strip():
             return "it leaves a child process"
         for fd, target in _descriptors().items() ^ self._descriptors.items():
@@ -54,13 +54,13 @@ class Baseline:
             return "it handles SIGCHLD"
         return "it leaves a thread running" if _has_lasting_threads() else None
 
-    def _has_printed(self) -> bool:
+    def output_hazard(self) -> str | None:
         flush_streams()
         self._native.sr_flush_c_streams()
         try:
-            return bool(os.read(self._output, 1))
+            return "it prints or warns" if os.read(self._output, 65536) else None
         except BlockingIOError:
-            return False
+            return None
 
 
 def private_memory() -> int:

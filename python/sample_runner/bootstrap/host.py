@@ -22,6 +22,7 @@ import time
 from . import hazards, native
 from .channel import Channel
 from .fit import Fit, Start
+from .origins import files_of
 from .refresh import Refresher
 from .teardown import Teardown
 from .watch import ImportWatch
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 CONTROL_FD = 3
 OWN_OUTPUT_FD = 4
 NEVER = 2**30
+IMPORT_STATEMENT = compile("__import__(package, globals(), None, members)", "<script>", "exec")
 
 
 class _ShortSpin:
@@ -71,6 +73,8 @@ class Host:
             if not words:
                 os._exit(0)
             _reap()
+            if words[0] == b"keeper":
+                self._teardown.rehearse()
             if os.fork() != 0:
                 os.close(fds[0])
                 continue
@@ -106,15 +110,18 @@ class Host:
         for step in steps:
             modules = len(sys.modules)
             self._import(step)
-            if len(sys.modules) != modules:
-                self._check(before.hazard() or self._refresher.hazard())
+            is_new = len(sys.modules) != modules
+            self._check(before.hazard() or self._refresher.hazard() if is_new else before.output_hazard())
+            self._check(self._watch.native_hazard)
             self._channel.send("imported")
         if gc.get_threshold()[0] == NEVER:
             gc.set_threshold(threshold)
-        os.close(self._output)
         self._teardown.note_preloaded(set(sys.modules) - known)
+        os.close(self._output)
         gc.freeze()  # a collection in a fork would otherwise copy every page that holds an object
-        self._channel.send("ready", hazards.private_memory(), *_files_of(set(sys.modules) - known))
+        self._channel.send(
+            "ready", hazards.private_memory(), *filter(os.path.exists, files_of(set(sys.modules) - known))
+        )
 
     def _check(self, hazard: str | None) -> None:
         if hazard:
@@ -122,9 +129,11 @@ class Host:
 
     def _import(self, step: str) -> None:
         package, _, member = step.partition(":")
+        # From a frame of `__main__`, since a warning that is meant for the importer is shown or raised only there.
+        scope = {"__name__": "__main__", "package": package, "members": [member] if member else []}
         try:
             with self._watch, _ShortSpin():
-                __import__(package, {"__name__": "__main__"}, None, [member] if member else [])
+                exec(IMPORT_STATEMENT, scope)
         except BaseException as error:
             self._refuse(f"it raises {type(error).__name__}: {error}")
 
@@ -173,7 +182,7 @@ class Host:
 
     def _become_sample(self, start: Start) -> None:
         self._native.sr_die_with_parent()
-        os.setsid()
+        self._native.sr_join_new_group()
         self._channel.close()
         above = max(start.targets) + 1
         moved = [fcntl.fcntl(fd, fcntl.F_DUPFD, above) for fd in start.fds]
@@ -184,6 +193,7 @@ class Host:
             os.close(fd)
         self._fit.apply_environment(start)
         self._native.sr_renew_temp_folder()
+        self._native.sr_observe_mpi(os.fsencode(f"{start.argv[2]} {start.argv[1]}"))
         self._watch.hand_over(start.argv[4:])
         self._refresher.refresh()
         self._teardown.arm()
@@ -197,10 +207,3 @@ def _reap(wait: bool = False) -> bool:
     except ChildProcessError:
         return False
     return True
-
-
-def _files_of(names: set[str]) -> set[str]:
-    # Through the dictionary, since a lazy module would take an attribute look-up as its cue to load.
-    modules = (sys.modules[name] for name in names)
-    files = (object.__getattribute__(m, "__dict__").get("__file__") for m in modules if issubclass(type(m), type(sys)))
-    return {file for file in files if isinstance(file, str) and os.path.isabs(file) and os.path.exists(file)}

@@ -10,6 +10,7 @@ import sys
 
 from . import errors
 from .channel import Channel
+from .root_finder import RootFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,11 +47,10 @@ def flush_streams() -> None:
 
 
 class Script:
-    def __init__(self, is_warm: bool, socket: str, token: str, root: str, *argv: str) -> None:
+    def __init__(self, is_warm: bool, verb: str, socket: str, token: str, root: str, *argv: str) -> None:
         self._is_warm = is_warm
         self._socket = socket
         self._token = token.split(":")
-        self._root = root
         self._file = os.path.join(os.getcwd(), argv[0])
         self._pid = os.getpid()
 
@@ -63,7 +63,11 @@ class Script:
         sys.path_importer_cache.pop(SCRIPT_FOLDER, None)
         if os.path.realpath(root) != folder:
             sys.path.append(root)
-        self._path_at_start = list(sys.path)
+            sys.path_importer_cache[root] = RootFinder(root)
+        self._describer = errors.Describer(root)
+        # As on the terminal that mpirun gives a rank, so that its lines survive a hang, a crash or an abort.
+        if verb == "rank" and sys.__stdout__ is not None and sys.stdout is sys.__stdout__:
+            sys.__stdout__.reconfigure(line_buffering=True)
 
         loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", self._file)
         vars(sys.modules["__main__"]).update(__loader__=loader, __file__=self._file)
@@ -87,11 +91,14 @@ class Script:
 
     def exited(self, leaving: SystemExit) -> None:
         code = leaving.code
-        if isinstance(code, int):
-            if code & 0xFF:
-                self._report(code & 0xFF, "")
-        elif code is not None:
-            self._report(1, errors.text_of(code))
+        exit_code = code & 0xFF if isinstance(code, int) else int(code is not None)
+        skip_reason = errors.skipped_every_test(leaving) if "unittest" in sys.modules else None
+        if skip_reason is not None:
+            message = f"message=every test was skipped: {skip_reason}"
+            self._report("report", f"exit_code={exit_code}", "error=SkipTest", "type=unittest.case.SkipTest", message)
+        elif exit_code:
+            details = [] if isinstance(code, int) else self._describer.describe_exit(leaving)
+            self._report("report", f"exit_code={exit_code}", *details)
 
     def raised(self) -> None:
         """Arranges to see the exception again when the interpreter prints it, which then goes on as it always does."""
@@ -102,23 +109,23 @@ class Script:
             while trace is not None and os.path.dirname(trace.tb_frame.f_code.co_filename) == os.path.dirname(__file__):
                 trace = trace.tb_next
             error.__traceback__ = sys.last_traceback = trace
+            details = self._describer.describe(error)
+            if theirs is not sys.__excepthook__:  # it may never return, as when it calls MPI_Abort
+                self._report("hooked", *details)
             try:
                 theirs(kind, error, trace)
             except SystemExit as leaving:
                 self.exited(leaving)
                 raise
             except BaseException:
-                self._report_error(error)
+                self._report("report", *details)
                 raise
-            self._report_error(error)
+            self._report("report", *details)
             self.returned()
 
         sys.excepthook = ours
 
-    def _report_error(self, error: BaseException) -> None:
-        self._report(1, "", *errors.describe(error, self._path_at_start, self._root))
-
-    def _report(self, exit_code: int, message: str, *details: object) -> None:
+    def _report(self, kind: str, *fields: str) -> None:
         # This cannot wait for the exit: mpi4py then finalises, which waits for ranks that may be waiting for this one.
         if os.getpid() != self._pid:
             return
@@ -126,7 +133,7 @@ class Script:
         try:
             channel = Channel.connect(self._socket)
             try:
-                channel.send("report", *self._token, exit_code, message, *details)
+                channel.send(kind, *self._token, *fields)
                 channel.receive()
             finally:
                 channel.close()

@@ -96,6 +96,16 @@ class SpyPath(list):  # type: ignore[type-arg]
         return sys.getrefcount(self._lent) > self._holders
 
 
+class SpyFilter:
+    """Stands for the message pattern of a warning filter. It matches nothing, and calls `notice` for each warning."""
+
+    def __init__(self, notice: Callable[[], None]) -> None:
+        self._notice = notice
+
+    def match(self, text: str) -> None:
+        self._notice()
+
+
 class SpyEnvironment:
     """Notes the variables that are used through os.environ.
 

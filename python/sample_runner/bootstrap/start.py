@@ -1,6 +1,6 @@
 """The one way into Python for every sample, cold or warm.
 
-usage: start.py [OPTION=VALUE...] run SOCKET JOB:RANK ROOT SCRIPT [ARGUMENT...]
+usage: start.py [OPTION=VALUE...] run|rank SOCKET JOB:RANK ROOT SCRIPT [ARGUMENT...]
        start.py host
        start.py ask QUESTION...
 """
@@ -50,12 +50,14 @@ def begin(arguments: "list[str]") -> "Script":
         arguments = host.serve()  # returns only in the fork that is to be a sample
     if prelude is not None:  # before the script's folder is on sys.path, where it could shadow the standard library
         prelude.apply(options)
-    script: Script = scripts.Script(host is not None, *arguments[1:])
+    script: Script = scripts.Script(host is not None, *arguments)
     return script
 
 
 # At module level, so that this is the only frame above the script's own.
 script = begin(sys.argv[1:])
+# Python attributes a warning that points above the script to sys, and filters for __main__ must not catch it here.
+__name__ = "sys"
 try:
     exec(script.compile(), vars(sys.modules["__main__"]))
 except SystemExit as leaving:

@@ -6,13 +6,15 @@ circumstances (see fit.py). The rest, and any lasting effect, makes the host ref
 
 from __future__ import annotations
 
+import _warnings
 import os
 import posix
 import sys
 
+from .origins import is_standard, split_at_path_entry
 from .refresh import GENERATORS
 from .script import SCRIPT_FOLDER
-from .spies import SpyArgv, SpyEnvironment, SpyFunction, SpyPath
+from .spies import SpyArgv, SpyEnvironment, SpyFilter, SpyFunction, SpyPath
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,10 +70,16 @@ EXCUSED: set[tuple[str, str]] = {
     ("getpid", "joblib._multiprocessing_helpers"),  # to name a trial semaphore
     ("seed", "joblib._multiprocessing_helpers"),
     ("getpid", "psutil._pslinux"),  # to see which files /proc has
+    ("urandom in C", "torch"),  # for its default generator
 }
 
 # These draw from a global generator at import, for what forks may share: the jitter of retries, and ids of links.
 HARMLESS_DRAWS = {"jax._src.clusters.k8s_cluster", "rich.style"}
+
+
+def _warning_filters() -> list[Any]:
+    filters: list[Any] = sys.modules.get("warnings", _warnings).filters
+    return filters
 
 
 class Observed:
@@ -81,6 +89,7 @@ class Observed:
         self.modules: set[str] = set()  # top-level names that were looked for, found or not
         self.relative_paths: dict[str, bool] = {}  # and whether each existed
         self.cwd_reader = ""
+        self.warning_modules: set[str] = set()  # those of the standard library that warn when they are imported
 
 
 class ImportWatch:
@@ -88,6 +97,7 @@ class ImportWatch:
 
     def __init__(self, native: Native, refresher: Refresher, refuse: Callable[[str], NoReturn]) -> None:
         self.observed = Observed()
+        self.native_hazard: str | None = None  # what C code learnt that a fork must not share
         self._native = native
         self._refresher = refresher
         self._refuse = refuse
@@ -95,6 +105,7 @@ class ImportWatch:
         self._hooked = False
         self._undo: list[tuple[object, str, object, object]] = []
         self._argv = SpyArgv(["sample.py"])
+        self._filter = ("default", SpyFilter(self._warned), Warning, None, 0)
         self._argv.notice = lambda: self._learnt("argv", "the command line")
 
     def __enter__(self) -> None:
@@ -115,12 +126,15 @@ class ImportWatch:
         sys.path = self._spy_path = SpyPath(sys.path, lambda: self._learnt("path", "the script's folder"))
         vars(sys.modules["__main__"])["__getattr__"] = self._main_attribute
         sys.meta_path.insert(0, self)
+        _warning_filters().insert(0, self._filter)
         self._active = True
 
     def __exit__(self, kind: object, error: object, trace: object) -> None:
         self._active = False
         self._native.sr_watch_environment(0)
-        self.observed.variables.update(self._native.sr_environment_reads().split(), self._environment.names_read())
+        _warning_filters()[:] = [entry for entry in _warning_filters() if entry is not self._filter]
+        notes = self._native.sr_environment_reads().split(b"\n")
+        self.observed.variables.update(filter(None, notes), self._environment.names_read())
         self.observed.listed_environment |= self._environment.was_listed
         sys.meta_path.remove(self)
         del vars(sys.modules["__main__"])["__getattr__"]
@@ -130,6 +144,9 @@ class ImportWatch:
             self._refuse("it keeps a copy of sys.path")
         if error is None and sys.argv is not self._argv:
             self._refuse("it replaces sys.argv")
+        for note in notes:
+            if note.startswith(b"="):
+                self._called_in_c(*os.fsdecode(note[1:]).split("\t", 1))
         while self._undo:
             owner, name, original, spy = self._undo.pop()
             if getattr(owner, name) is spy:
@@ -189,10 +206,14 @@ class ImportWatch:
             self._learnt("main", "the script's path")
         raise AttributeError(f"module '__main__' has no attribute '{name}'")
 
-    def _importer(self) -> str:
+    def _importing_frame(self) -> FrameType | None:
         frame: FrameType | None = sys._getframe()
         while frame is not None and not (frame.f_code.co_name == "<module>" and frame.f_globals.get("__spec__")):
             frame = frame.f_back
+        return frame
+
+    def _importer(self) -> str:
+        frame = self._importing_frame()
         return str(frame.f_globals.get("__name__")) if frame is not None else "the import"
 
     def _is_excused(self, how: str) -> bool:
@@ -218,6 +239,21 @@ class ImportWatch:
             self._looked_at(args[0])
         elif name.startswith("getcwd") and not self._is_excused("getcwd"):
             self.observed.cwd_reader = self._importer()
+
+    def _called_in_c(self, name: str, library: str = "") -> None:
+        if is_standard(library):
+            return
+        if name == "getcwd":
+            self.observed.cwd_reader = os.path.basename(library)
+        elif name in PERSONAL:
+            package = (split_at_path_entry(library) or ("", ""))[1].partition("/")[0]
+            if (f"{name} in C", package) not in EXCUSED:
+                self.native_hazard = f"{os.path.basename(library)} asks for {PERSONAL[name]}"
+
+    def _warned(self) -> None:
+        frame = self._importing_frame()
+        if self._active and frame is not None and is_standard(frame.f_code.co_filename):
+            self.observed.warning_modules.add(str(frame.f_globals.get("__name__")).partition(".")[0])
 
     def _looked_at(self, path: Any) -> None:
         if isinstance(path, int):

@@ -1,0 +1,226 @@
+// Preloaded into ranks. It tells the runner when MPI is initialised, how large the world is, and of MPI_Abort, none of
+// which an exit code shows. It also makes stdout line-buffered, as the terminal that mpirun gives a rank does.
+//
+// It is built without any MPI's headers and uses nothing of the C++ runtime. Both the MPI_ and the PMPI_ names are
+// defined, since Fortran bindings and profiling tools call the second, and each is passed on under its own name.
+//
+// SAMPLE_RUNNER_OBSERVER is "SCOPE JOB:RANK SOCKET". With the scope "self" the library takes itself out of the
+// environment at once. With "children" it stays there, for a script or a sanitizer, up to the process that uses MPI.
+//
+// To the runner, on a connection of its own that the runner closes to let the rank go on:
+//   mpi JOB RANK initialising
+//   mpi JOB RANK initialised SIZE     0 if this MPI's MPI_COMM_WORLD is not known here
+//   mpi JOB RANK abort CODE
+#include <link.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "util/interpose.hpp"
+
+namespace {
+
+/// A pointer in Open MPI and an int in MPICH. Either is passed in one register.
+using Handle = uintptr_t;
+
+constexpr Handle kMpichWorld = 0x44000000;
+constexpr Handle kStandardAbiWorld = 0x101;
+constexpr int kMpiError = 16;
+
+sockaddr_un runner{};
+int job = 0;
+int rank = 0;
+bool is_configured = false;
+std::atomic_flag said_initialising = ATOMIC_FLAG_INIT;
+std::atomic_flag said_initialised = ATOMIC_FLAG_INIT;
+std::atomic_flag said_abort = ATOMIC_FLAG_INIT;
+
+// Through `environ` itself, because shells define a getenv and an unsetenv of their own.
+char** find_variable(const char* prefix) {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (std::strncmp(*entry, prefix, std::strlen(prefix)) == 0) return entry;
+  }
+  return nullptr;
+}
+
+void remove_variable(char** entry) {
+  for (; entry != nullptr && *entry != nullptr; ++entry) entry[0] = entry[1];
+}
+
+void leave_environment() {
+  remove_variable(find_variable("SAMPLE_RUNNER_OBSERVER="));
+  Dl_info self{};
+  char** const preload = find_variable("LD_PRELOAD=");
+  if (preload == nullptr || ::dladdr(&runner, &self) == 0) return;
+  char* start = std::strstr(*preload, self.dli_fname);
+  if (start == nullptr) return;
+  char* end = start + std::strlen(self.dli_fname);
+  if (start[-1] == '=' && *end == '\0') return remove_variable(preload);
+  if (start[-1] == '=') {
+    ++end;
+  } else {
+    --start;
+  }
+  std::memmove(start, end, std::strlen(end) + 1);
+}
+
+void start_observing(const char* address) {
+  char* rest = nullptr;
+  job = static_cast<int>(std::strtol(address, &rest, 10));
+  if (*rest != ':') return;
+  rank = static_cast<int>(std::strtol(rest + 1, &rest, 10));
+  runner.sun_family = AF_UNIX;
+  std::strncpy(runner.sun_path, *rest == ' ' ? rest + 1 : "", sizeof runner.sun_path - 1);
+  struct stat output {};
+  if (::fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode)) std::setvbuf(stdout, nullptr, _IOLBF, 0);
+}
+
+// Also called on demand, since another library's constructor may initialise MPI before this one has run.
+__attribute__((constructor)) void configure() {
+  char** const entry = is_configured ? nullptr : find_variable("SAMPLE_RUNNER_OBSERVER=");
+  is_configured = true;
+  if (entry == nullptr) return;
+  const char* const value = std::strchr(*entry, '=') + 1;
+  if (const char* const address = std::strchr(value, ' ')) start_observing(address + 1);
+  if (std::strncmp(value, "self", 4) == 0 || ::dlsym(RTLD_NEXT, "PMPI_Init") != nullptr) leave_environment();
+  ::dlerror();
+}
+
+// By bare system calls, which no sanitizer or profiler intercepts.
+void report(const char* event, int number) {
+  if (runner.sun_family != AF_UNIX) return;
+  struct {
+    uint32_t size;
+    std::array<char, 96> words;
+  } message{};
+  const int size = std::snprintf(message.words.data(), message.words.size(), "mpi%c%d%c%d%c%s%c%d", 0, job, 0, rank, 0,
+                                 event, 0, number) +
+                   1;
+  message.size = htole32(static_cast<uint32_t>(size));
+
+  const int saved = errno;
+  const long socket = ::syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const auto call = [&](long which, auto... arguments) {
+    long result = 0;
+    while ((result = ::syscall(which, socket, arguments...)) < 0 && errno == EINTR) continue;
+    return result >= 0;
+  };
+  if (call(SYS_connect, &runner, sizeof runner) &&
+      call(SYS_sendto, &message, sizeof message.size + size, MSG_NOSIGNAL, nullptr, 0)) {
+    call(SYS_read, &message, 1);
+  }
+  ::syscall(SYS_close, socket);
+  errno = saved;
+}
+
+/// A tail call leaves no trace of its caller. Then any MPI library that is loaded will do.
+const void* any_mpi_library() {
+  const void* found = nullptr;
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t /*size*/, void* result) {
+        if (std::strstr(object->dlpi_name, "/libmpi") == nullptr) return 0;
+        *static_cast<const void**>(result) = object->dlpi_phdr;
+        return 1;
+      },
+      &found);
+  return found;
+}
+
+template <class... Arguments>
+auto* mpi_function(const char* name, const void* caller) {
+  void* found = sr::next_definition(name, caller);
+  Dl_info self{};
+  Dl_info owner{};
+  const bool is_own =
+      ::dladdr(found, &owner) != 0 && ::dladdr(&runner, &self) != 0 && owner.dli_fbase == self.dli_fbase;
+  if (found == nullptr || is_own) found = sr::next_definition(name, any_mpi_library());
+  return reinterpret_cast<int (*)(Arguments...)>(found);
+}
+
+/// 0 if the library is of no make that is known here.
+Handle world(const void* library) {
+  int major = 0;
+  int minor = 0;
+  auto* const abi_version = mpi_function<int*, int*>("PMPI_Abi_get_version", library);
+  Dl_info object{};
+  if ((abi_version != nullptr && abi_version(&major, &minor) == 0 && major > 0) ||
+      (::dladdr(library, &object) != 0 && std::strstr(object.dli_fname, "libmpi_abi") != nullptr)) {
+    return kStandardAbiWorld;
+  }
+  // The program's own copy of the object comes first, if the linker gave it one.
+  if (void* const copy = ::dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world")) return reinterpret_cast<Handle>(copy);
+  if (void* const own = sr::next_definition("ompi_mpi_comm_world", library)) return reinterpret_cast<Handle>(own);
+  // Every descendant of MPICH has this, since its mpi.h refers to it.
+  return sr::next_definition("MPIR_Dup_fn", library) != nullptr ? kMpichWorld : 0;
+}
+
+int world_size(const void* caller) {
+  auto* const comm_size = mpi_function<Handle, int*>("PMPI_Comm_size", caller);
+  const Handle handle = comm_size != nullptr ? world(reinterpret_cast<const void*>(comm_size)) : 0;
+  int size = 0;
+  if (handle != 0) comm_size(handle, &size);
+  ::dlerror();
+  return size;
+}
+
+template <class... Arguments>
+int forward(const char* name, const void* caller, Arguments... arguments) {
+  auto* const function = mpi_function<Arguments...>(name, caller);
+  return function != nullptr ? function(arguments...) : kMpiError;
+}
+
+template <class... Arguments>
+int start_mpi(const char* name, const void* caller, Arguments... arguments) {
+  configure();
+  if (!said_initialising.test_and_set()) {
+    leave_environment();
+    report("initialising", 0);
+  }
+  return forward(name, caller, arguments...);
+}
+
+template <class... Arguments>
+int initialise(const char* name, const void* caller, Arguments... arguments) {
+  const int status = start_mpi(name, caller, arguments...);
+  if (status == 0 && !said_initialised.test_and_set()) report("initialised", world_size(caller));
+  return status;
+}
+
+int abort_job(const char* name, const void* caller, Handle communicator, int code) {
+  configure();
+  if (!said_abort.test_and_set()) {
+    std::fflush(stdout);
+    report("abort", code);
+  }
+  return forward(name, caller, communicator, code);
+}
+
+}  // namespace
+
+#define SR_BOTH_NAMES(name, parameters, handler, ...)                    \
+  extern "C" int name parameters {                                       \
+    return handler(#name, __builtin_return_address(0), __VA_ARGS__);     \
+  }                                                                      \
+  extern "C" int P##name parameters {                                    \
+    return handler("P" #name, __builtin_return_address(0), __VA_ARGS__); \
+  }
+
+SR_BOTH_NAMES(MPI_Init, (int* argc, char*** argv), initialise, argc, argv)
+SR_BOTH_NAMES(MPI_Init_thread, (int* argc, char*** argv, int wanted, int* given), initialise, argc, argv, wanted, given)
+SR_BOTH_NAMES(MPI_Session_init, (Handle info, Handle handler, void* session), start_mpi, info, handler, session)
+SR_BOTH_NAMES(MPI_Abort, (Handle communicator, int code), abort_job, communicator, code)
+
+/// For a fork of a warm host, which learns only then which rank it is. `address` is "JOB:RANK SOCKET".
+extern "C" void sr_start_observing(const char* address) {
+  start_observing(address);
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Files that look like programs but are not run unless the user asks for them.
+namespace sr {
+
+/// A copy that an editor or a merge left behind.
+bool is_backup(std::string_view path);
+
+/// A Python file that is by convention no script: `_*.py`, `conftest.py` or `setup.py`.
+bool is_private_module(std::string_view path);
+
+/// What a script is, as in "maintenance script", if running it could do harm; else empty. `head` is its start.
+std::string_view kind_of_unsafe_script(std::string_view path, std::string_view head);
+
+}  // namespace sr

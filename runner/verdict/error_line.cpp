@@ -1,0 +1,121 @@
+#include "verdict/error_line.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "mpi/messages.hpp"
+#include "util/regex.hpp"
+
+namespace sr {
+namespace {
+
+using Lines = std::vector<std::string_view>;
+using Weight = ErrorLine::Weight;
+
+/// How far before its last statement a message may have begun.
+constexpr size_t kLongestMessage = 40;
+
+bool is_closing(std::string_view line) {
+  static const Regex kClosing(
+      R"((?i)\A\W*((the )?(program|application) )?(will )?(now )?(exit(ing)?|abort(ing|ed)?|terminat(e|ing|ed)|quitting|stopping|(good)?bye|giving up|cannot continue|(error )?stop))"
+      R"(( now| (the )?(program|application|sample|test)| with (an )?(error|status|code)( code)?)*( \(core dumped\)| -?\d+)?\W*\z)");
+  return kClosing.search(line);
+}
+
+bool is_filler(std::string_view line) {
+  static const Regex kFiller(
+      R"(\A[\s=*_#-]*\z)"                                    // a blank line or a rule
+      R"(|\A\s*#\d+ +(0x|[a-f\d]{8})|\A\s+(at|from) \S+\z)"  // stack frames
+      R"(|\A(Error termination\. Backtrace:|Backtrace for this error:|Could not print backtrace))"  // gfortran
+      R"(|\ANote: The following floating-point exceptions|\ATry .*(--help|-h)\W)");
+  return kFiller.search(line) || is_closing(line);
+}
+
+Lines statements_of(std::string_view text) {
+  Lines lines = split_lines(text);
+  // A carriage return ends a line too, as in a progress bar.
+  for (std::string_view& line : lines) line.remove_prefix(line.rfind('\r') + 1);
+  while (!lines.empty() && is_filler(lines.back())) lines.pop_back();
+  return lines;
+}
+
+/// The lines of PETSc's report between its heading and its advice.
+std::optional<std::string> petsc_error(std::string_view text) {
+  static const Regex kLine(R"(\A\[\d+\]PETSC ERROR: (.*))");
+  static const Regex kAdvice(
+      R"(\A(See http|Try option|or see|or try|Petsc (Release|Development)|PETSc (Release|Development)|WARNING! There are|#\d))");
+  if (!kLine.search(last_statement(text))) return std::nullopt;
+  Strings parts;
+  for (const std::string_view line : split_lines(text)) {
+    const auto said = kLine.groups(line);
+    if (!said || said->front().starts_with("---") || trim(said->front()).empty()) continue;
+    if (kAdvice.search(said->front()) || parts.size() == 3) break;
+    parts.emplace_back(trim(said->front()));
+  }
+  return parts.empty() ? std::nullopt : std::optional("PETSc: " + join(parts, ": "));
+}
+
+/// The last statement, or the line that heads it if it is only the end of a longer message.
+std::string head_of_last_message(const Lines& lines) {
+  static const Regex kUsage(R"((?i)\A\W*usage\b)");
+  const size_t last = lines.size() - 1;
+  if (lines[last].starts_with("Fortran runtime error") && last > 0 && lines[last - 1].starts_with("At line "))
+    return std::string(lines[last]) + " (at" + std::string(lines[last - 1].substr(2)) + ")";
+  const auto is_indented = [&](size_t at) { return lines[at].find_first_not_of(" \t") != 0; };
+  if (sounds_like_error(lines[last]) && !is_indented(last)) return std::string(lines[last]);
+  if (contains(lines[last], "what():")) return std::string(lines[last]);
+
+  const size_t first = last - std::min(last, kLongestMessage);
+  for (size_t at = last + 1; at-- > first;) {
+    if (!kUsage.search(lines[at])) continue;
+    // A heading alone says nothing, and the line after it does.
+    const bool is_heading = trim(lines[at]).ends_with(':') && at < last;
+    return std::string(lines[at]) + (is_heading ? " " + std::string(trim(lines[at + 1])) : "");
+  }
+  for (size_t at = last + 1; at-- > first;) {
+    if (sounds_like_error(lines[at])) return std::string(lines[at]);
+    if (!is_indented(at)) break;
+  }
+  return std::string(lines[last]);
+}
+
+}  // namespace
+
+ErrorLine find_error_line(std::string_view out, std::string_view err) {
+  const std::string_view own = without_mpi_trailer(err);
+  for (const std::string_view text : {own, out}) {
+    if (auto report = petsc_error(text)) return {std::move(*report), Weight::Error};
+  }
+  if (auto complaint = find_mpi_complaint(err)) return {std::move(*complaint), Weight::Error};
+  if (const Lines lines = statements_of(own); !lines.empty())
+    return {std::string(trim(head_of_last_message(lines))), Weight::Error};
+
+  const Lines lines = statements_of(out);
+  const std::string said = lines.empty() ? "" : std::string(trim(head_of_last_message(lines)));
+  if (sounds_like_error(said)) return {said, Weight::Error, true};
+  // "ERROR STOP 3" is better than nothing.
+  const Lines rest = split_lines(own);
+  if (const auto closing = std::ranges::find_if(rest, is_closing); closing != rest.end())
+    return {std::string(trim(*closing)), Weight::LastOutput};
+  return {said, said.empty() ? Weight::None : Weight::LastOutput, true};
+}
+
+std::string_view last_statement(std::string_view text) {
+  const Lines lines = statements_of(text);
+  return lines.empty() ? std::string_view() : trim(lines.back());
+}
+
+bool sounds_like_error(std::string_view line) {
+  static const Regex kWords(
+      R"((?i)error|exception|\b(fail(s|ed|ure)?|fatal|usage|cannot|can't|could ?n[o']t|unable|invalid|illegal|must|needs?|requires?|)"
+      R"(missing|wrong|incorrect|mismatch|expected|unsupported|not (found|supported|enough)|no such|too (few|many|small|large)|)"
+      R"(quitting|terminating|aborting|exiting)\b)");
+  return kWords.search(line);
+}
+
+bool has_library_error_report(std::string_view text) {
+  return contains(text, "]PETSC ERROR: ");
+}
+
+}  // namespace sr

@@ -1,0 +1,133 @@
+#include "verdict/hints.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "util/escape.hpp"
+#include "util/files.hpp"
+#include "verdict/judge_process.hpp"
+
+namespace sr {
+namespace {
+
+constexpr size_t kLastLines = 6;
+constexpr size_t kMostRead = size_t{1} << 20U;
+
+/// An exception that Python printed and did not pass on to the main thread.
+std::optional<std::string> find_ignored_exception(std::string_view err) {
+  static const Regex kReport(
+      R"(^(?:Exception in (thread .*?):|Exception ignored (?:in|while calling) (atexit) callback.*|Error in (atexit)\._run_exitfuncs:|)"
+      R"(Exception ignored (?:in:|while calling deallocator) <function (\S+) .*|Exception ignored in (thread) started by.*|)"
+      R"(Process (\S+):|(Task) exception was never retrieved\n.*)\n(?:Traceback .*\n)?(?:[ \t].*\n)*(\S.*))");
+  const auto found = kReport.groups(err);
+  if (!found) return std::nullopt;
+  const Strings& parts = *found;
+  if (parts[7].starts_with("SystemExit")) return std::nullopt;
+  std::string who = parts[0] + parts[3];
+  if (!parts[1].empty() || !parts[2].empty()) who = "an atexit handler";
+  if (!parts[4].empty()) who = "a thread";
+  if (!parts[5].empty()) who = "process " + parts[5];
+  if (!parts[6].empty()) who = "an asyncio task";
+  return as_reason(who + " died of " + parts[7]);
+}
+
+std::optional<std::string> find_ignored_exception(const ProcessOutcome& process) {
+  if (process.hooked && !process.hooked->errors.empty())
+    return as_reason("its excepthook exited with 0 after " + process.hooked->errors.front().text);
+  if (process.err.tail.size() >= StreamOutcome::kTailSize) {
+    if (auto early = find_ignored_exception(read_file(process.err.log, kMostRead).value_or(""))) return early;
+  }
+  return find_ignored_exception(process.err.tail);
+}
+
+/// Fortran pads the numbers that it prints.
+std::string with_any_spacing(std::string pattern) {
+  return replace_all(std::move(pattern), " ", " +");
+}
+
+/// The words, among the last of a stream, by which a sample says that it did not do its work.
+std::optional<std::string> find_excuse(std::string_view text) {
+  static const std::string amount =
+      R"(((a minimum of|at least|exactly|more than) )?(\d+|one|two|three|four|eight|multiple|an even number of)( or more)?)";
+  static const std::string resource =
+      R"(([\w-]+ ){0,2}(gpus?|devices?|processors|process(es)?|procs|ranks?|tasks|PEs|nodes))";
+  static const Regex kExcuse(with_any_spacing(
+      R"((?i)\b(needs?|requires?|must (specify|have|use|(be )?run (with|on))|only (runs|works) (with|on)|please (use|run with)) )" +
+      amount + " " + resource + R"(\b|\b)" + amount + " " + resource +
+      R"( (\S+ ){0,6}(is|are) (required|needed)\b|\b(not enough|too few) )" + resource +
+      R"(\b|\bwaiv(ing|ed)\b|\b(needs?|requires?) an? (CUDA )?GPU\b|\b(no (CUDA |CUDA-capable )?(GPUs?|devices?)|(CUDA|GPU) (is )?not available)\b.*\b(skip|exit)\w*|\bnumber of )" +
+      resource + R"( must be\b[^.\n]*)"));
+  size_t start = trim(text).empty() ? 0 : text.find_last_not_of(" \t\r\n");
+  for (size_t lines = 0; lines < kLastLines && start > 0 && start != std::string_view::npos; ++lines)
+    start = text.rfind('\n', start - 1);
+  const auto found = kExcuse.find(text, start == std::string_view::npos ? 0 : start, text.size());
+  return found ? std::optional<std::string>(*found) : std::nullopt;
+}
+
+bool starts_own_launcher(const Outcome& outcome, const Plan& plan) {
+  static const Regex kInShell(
+      R"(^[^#\n]*?(^|[;&|(`]|\b(exec|time|then|do|else) )\s*(\w+=\S* +)*["']?(\S*/|\$\{?(\w+:-)?)?(?i:mpiexec|mpirun)\b)");
+  static const Regex kInPython(R"(^[^#\n]*[(\[=,]\s*f?["'](\S*/)?(mpiexec|mpirun)\b|^\s*["'](mpiexec|mpirun)["'],)");
+  if (plan.launch != Launch::Mpi) return false;
+  const auto was_refused = [](const ProcessOutcome& rank) {
+    return contains(rank.err.tail, "does not support recursive calls");
+  };
+  if (std::ranges::any_of(outcome.ranks, was_refused)) return true;
+  if (plan.sample->kind == SampleKind::Native) return false;
+  const std::string source = read_file(plan.sample->path, kMostRead).value_or("");
+  return (plan.sample->kind == SampleKind::Python ? kInPython : kInShell).search(source);
+}
+
+void add_line(std::string& text, std::string_view separator, const std::string& more) {
+  text.append(text.empty() ? "" : separator).append(more);
+}
+
+}  // namespace
+
+std::vector<Hint> add_hints(Verdict& verdict, const Outcome& outcome, const Plan& plan) {
+  std::vector<Hint> hints;
+  if (verdict.status() == Status::Skipped) return hints;
+  if (starts_own_launcher(outcome, plan)) {
+    const std::string text = "starts mpiexec itself, so set launch = \"direct\" to start it only once";
+    if (verdict.status() == Status::Failed) verdict.reason = "it " + text + "; " + verdict.reason;
+    if (verdict.status() == Status::Passed) hints.push_back({text});
+  }
+  if (verdict.cause == Cause::Exit && !contains(verdict.reason, "; ") && find_excuse(verdict.reason))
+    verdict.reason += " (a rule can set its ranks or gpus)";
+  if (verdict.status() != Status::Passed) return hints;
+
+  if (plan.sample->is_helper())
+    add_line(verdict.reason, "; ", "helper: other samples import it, and it only defines things");
+  if (std::ssize(outcome.ranks) < plan.processes)
+    add_line(verdict.reason, "; ", "never initialised MPI, so it ran once");
+  for (const ProcessOutcome& rank : outcome.ranks) {
+    const auto exception = rank.err.tail.empty() && !rank.hooked ? std::nullopt : find_ignored_exception(rank);
+    if (!exception) continue;
+    add_line(verdict.reason, "; ", "warning: " + *exception);
+    hints.push_back({"passed, but " + *exception, true});
+    break;
+  }
+  // A sample whose output is checked has proved that it did its work.
+  const Settings& settings = *plan.settings;
+  if (!settings.expect_output.empty() || !settings.golden.empty()) return hints;
+  for (const ProcessOutcome& rank : outcome.ranks) {
+    for (const std::string* text : {&rank.out.tail, &rank.err.tail}) {
+      const auto excuse = text->empty() ? std::nullopt : find_excuse(*text);
+      if (!excuse) continue;
+      Strings parts;
+      for (const std::string_view word : split(*excuse, ' ')) {
+        if (!word.empty()) parts.emplace_back(word);
+      }
+      const std::string words = as_reason(join(parts, " "));
+      hints.push_back({fmt::format(
+          "passed, but says \"{0}\"; if it did nothing, set skip_output = ['{1}'], or give it more ranks or gpus",
+          words, *excuse == words ? literal_regex(words) : with_any_spacing(literal_regex(words)))});
+      add_line(verdict.detail, "\n", hints.back().text);
+      return hints;
+    }
+  }
+  return hints;
+}
+
+}  // namespace sr

@@ -1,0 +1,130 @@
+#include "verdict/judge_absence.hpp"
+
+#include <algorithm>
+
+#include "mpi/messages.hpp"
+#include "plan/absence.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+#include "verdict/error_line.hpp"
+#include "verdict/judge_process.hpp"
+
+namespace sr {
+namespace {
+
+/// Whether stdout shows that the program went on to check something. It is buffered, so its order against stderr is
+/// not known: any such line counts.
+bool reports_failed_check(std::string_view out) {
+  static const Regex kWords(R"((?i)\b(fail(s|ed|ures?)?|errors?|mismatch\w*|wrong|incorrect|expected|differs?|nan)\b)");
+  return std::ranges::any_of(split_lines(out), [](std::string_view line) {
+    return kWords.search(line) && find_claims(line, Death::OtherExit).empty();
+  });
+}
+
+}  // namespace
+
+std::optional<Verdict> AbsenceJudge::of_python(const std::vector<PythonError>& errors) {
+  for (const PythonError& error : errors) {
+    std::optional<Verdict> verdict = of_exception(error);
+    if (!verdict) continue;
+    for (const PythonError& link : errors) {
+      const auto required = std::ranges::find_if(
+          link.importing, [&](const std::string& module) { return lists_module(scope_.required, module); });
+      if (required != link.importing.end() && verdict->status() == Status::Skipped) {
+        const std::string package = required->substr(0, required->find('.'));
+        return Verdict{Cause::Exit,
+                       as_reason(package + " cannot be imported, and is listed as required: " + error.text)};
+      }
+    }
+    return verdict;
+  }
+  return std::nullopt;
+}
+
+std::optional<Verdict> AbsenceJudge::of_exception(const PythonError& error) {
+  const std::string& module = error.missing_module;
+  if (!module.empty() && (is_optional(error) || lists_module(scope_.required, module)))
+    return absent_module(module, scope_, Cause::Exit);
+  return of_error(error.text, error.types.empty() ? Death::OtherExit : Death::Exception, error.may_quote);
+}
+
+std::optional<Verdict> AbsenceJudge::of_output(Death death) {
+  const std::string_view said = last_statement(without_mpi_trailer(process_.err.tail));
+  return of_error(said.empty() ? last_statement(process_.out.tail) : said, said.empty() ? Death::OtherExit : death,
+                  reports_failed_check(process_.out.tail));
+}
+
+std::optional<Verdict> AbsenceJudge::of_error(std::string_view text, Death death, bool may_quote) {
+  if (auto listed = of_listed_error(text)) return listed;
+  const std::vector<Claim> claims = find_claims(text, death);
+  if (claims.empty() || may_quote || names_other_cause(text)) return std::nullopt;
+  for (const Claim& claim : claims) {
+    std::optional<Verdict> verdict = of_claim(claim, text);
+    if (!verdict || verdict->status() == Status::Failed) return verdict;
+  }
+  return of_claim(claims.front(), text);
+}
+
+std::optional<Verdict> AbsenceJudge::of_claim(const Claim& claim, std::string_view text) {
+  if (claim.kind == Claim::Kind::Component) return absent_library(claim.name, scope_, Cause::Exit);
+  if (claim.kind == Claim::Kind::Library) return of_library(claim.name);
+  if (!process_.node && !facts_.gpus().broken.empty())
+    return Verdict{Cause::Exit, as_reason(text) + "; the CUDA driver is broken: " + facts_.gpus().broken};
+  if (has_gpu()) return std::nullopt;
+  return Verdict{.cause = Cause::NoGpu, .reason = "needs a GPU, none found", .detail = as_reason(text)};
+}
+
+Verdict AbsenceJudge::of_library(const std::string& name) {
+  if (const auto found = facts_.locate_library(name, plan_, process_)) {
+    if (file_name(*found) != file_name(name))
+      return {Cause::Exit,
+              "cannot load " + name + ", but the project has " + shown_path(*found) + "; rebuild the sample"};
+    return {Cause::Exit, "cannot load " + name + ", though it is at " + shown_path(*found) +
+                             "; check the rpath, or set LD_LIBRARY_PATH"};
+  }
+  const bool is_own = contains(name, "/") && (!name.starts_with('/') || is_inside(normal_path(name), scope_.top));
+  if (is_own) return {Cause::Exit, "cannot load " + name + ": there is no such file among the samples"};
+  // auditwheel gives a library such a name when it copies it into a wheel, so no other package can provide it.
+  static const Regex kBundled(R"(-[\da-f]{8}(\.\d+)*\.so)");
+  if (kBundled.search(name))
+    return {Cause::Exit, "cannot load " + name + ", which its wheel should have brought; reinstall it"};
+  return absent_library(name, scope_, Cause::Exit);
+}
+
+std::optional<Verdict> AbsenceJudge::of_listed_error(std::string_view text) const {
+  const auto matches = [&](const Regex& pattern) { return pattern.search(text); };
+  if (text.empty() || std::ranges::none_of(plan_.settings->skip_errors, matches)) return std::nullopt;
+  return Verdict{Cause::Requirement, as_reason(text)};
+}
+
+std::string AbsenceJudge::advice() {
+  const PythonEnding python = process_.python.value_or(process_.hooked.value_or(PythonEnding()));
+  std::string said = process_.err.tail + "\n" + process_.out.tail;
+  for (const PythonError& error : python.errors) {
+    if (!error.missing_module.empty() && !error.inside_package)
+      return "; to skip when it is absent, put optional = [\"" + error.missing_module + "\"] in sample-runner.toml";
+  }
+  // An exception says for itself what ended the script, whatever was printed before.
+  if (!python.errors.empty()) said = python.errors.front().text;
+  const std::vector<Claim> claims = find_claims(said, Death::Exception);
+  if (claims.empty()) return {};
+  if (claims.front().kind == Claim::Kind::Gpu) return has_gpu() ? "" : "; if it cannot run without a GPU, set gpus = 1";
+  const std::string name(file_name(claims.front().name));
+  return claims.front().kind == Claim::Kind::Library && contains(name, ".so")
+             ? "; if it cannot run without " + name + ", set needs.libraries = [\"" + name + "\"]"
+             : "; if this error means an absence, list it in skip_errors";
+}
+
+bool AbsenceJudge::is_optional(const PythonError& error) const {
+  const std::string& module = error.missing_module;
+  // A missing part of an installed package is a mistake, unless that very part is listed.
+  if (error.inside_package) return has(scope_.optional, module);
+  return lists_module(scope_.optional, module) ||
+         std::ranges::any_of(scope_.optional, [&](const std::string& name) { return name.starts_with(module + "."); });
+}
+
+bool AbsenceJudge::has_gpu() {
+  return process_.node ? process_.node->has_gpu : !facts_.gpus().devices.empty();
+}
+
+}  // namespace sr
