@@ -10,6 +10,7 @@
 // To the runner, on a connection of its own that the runner closes to let the rank go on:
 //   mpi JOB RANK initialising
 //   mpi JOB RANK initialised SIZE     0 if this MPI's MPI_COMM_WORLD is not known here
+//   mpi JOB RANK finalising
 //   mpi JOB RANK abort CODE
 #include <link.h>
 #include <sys/socket.h>
@@ -43,6 +44,7 @@ int rank = 0;
 bool is_configured = false;
 std::atomic_flag said_initialising = ATOMIC_FLAG_INIT;
 std::atomic_flag said_initialised = ATOMIC_FLAG_INIT;
+std::atomic_flag said_finalising = ATOMIC_FLAG_INIT;
 std::atomic_flag said_abort = ATOMIC_FLAG_INIT;
 
 // Through `environ` itself, because shells define a getenv and an unsetenv of their own.
@@ -196,6 +198,11 @@ int initialise(const char* name, const void* caller, Arguments... arguments) {
   return status;
 }
 
+int finalise(const char* name, const void* caller) {
+  if (!said_finalising.test_and_set()) report("finalising", 0);
+  return forward(name, caller);
+}
+
 int abort_job(const char* name, const void* caller, Handle communicator, int code) {
   configure();
   if (!said_abort.test_and_set()) {
@@ -207,17 +214,18 @@ int abort_job(const char* name, const void* caller, Handle communicator, int cod
 
 }  // namespace
 
-#define SR_BOTH_NAMES(name, parameters, handler, ...)                    \
-  extern "C" int name parameters {                                       \
-    return handler(#name, __builtin_return_address(0), __VA_ARGS__);     \
-  }                                                                      \
-  extern "C" int P##name parameters {                                    \
-    return handler("P" #name, __builtin_return_address(0), __VA_ARGS__); \
+#define SR_BOTH_NAMES(name, parameters, handler, ...)                                  \
+  extern "C" int name parameters {                                                     \
+    return handler(#name, __builtin_return_address(0) __VA_OPT__(, ) __VA_ARGS__);     \
+  }                                                                                    \
+  extern "C" int P##name parameters {                                                  \
+    return handler("P" #name, __builtin_return_address(0) __VA_OPT__(, ) __VA_ARGS__); \
   }
 
 SR_BOTH_NAMES(MPI_Init, (int* argc, char*** argv), initialise, argc, argv)
 SR_BOTH_NAMES(MPI_Init_thread, (int* argc, char*** argv, int wanted, int* given), initialise, argc, argv, wanted, given)
 SR_BOTH_NAMES(MPI_Session_init, (Handle info, Handle handler, void* session), start_mpi, info, handler, session)
+SR_BOTH_NAMES(MPI_Finalize, (), finalise)
 SR_BOTH_NAMES(MPI_Abort, (Handle communicator, int code), abort_job, communicator, code)
 
 /// For a fork of a warm host, which learns only then which rank it is. `address` is "JOB:RANK SOCKET".

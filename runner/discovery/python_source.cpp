@@ -50,6 +50,7 @@ class Lexer {
   std::vector<std::string_view> tokens;
   size_t indent = 0;
   bool saw_nccl = false;
+  bool saw_cudasim = false;
 
  private:
   static size_t width(std::string_view blanks) {
@@ -96,6 +97,7 @@ class Lexer {
       const char c = text_[at_];
       if (c == quote && text_.substr(at_).starts_with(delimiter)) {
         saw_nccl = saw_nccl || text_.substr(start, at_ - start) == "nccl";
+        saw_cudasim = saw_cudasim || text_.substr(start, at_ - start) == "NUMBA_ENABLE_CUDASIM";
         at_ += delimiter.size();
         break;
       }
@@ -156,6 +158,7 @@ class Scanner {
     Lexer lexer(source);
     while (lexer.next_line()) line(lexer.tokens, lexer.indent);
     result_.says_nccl = lexer.saw_nccl;
+    result_.says_cudasim = lexer.saw_cudasim;
     return std::move(result_);
   }
 
@@ -206,6 +209,7 @@ class Scanner {
   void add(const std::string& module) {
     if (module.empty()) return;
     record(module);
+    result_.has_relative_import |= module.starts_with('.');
     leading_ = leading_ && !module.starts_with('.');
     for (size_t dot = module.find('.'); leading_ && dot != std::string::npos; dot = module.find('.', dot + 1)) {
       lead(module.substr(0, dot));

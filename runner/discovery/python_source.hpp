@@ -22,7 +22,9 @@ struct PythonSource {
   std::vector<Import> imports;
   /// What the file imports before it does anything else, one step each: "a", "a.b", or "a:b" for `from a import b`.
   Strings leading;
-  bool says_nccl = false;  ///< holds the string literal "nccl"
+  bool says_nccl = false;     ///< holds the string literal "nccl"
+  bool says_cudasim = false;  ///< or the name of the variable that turns on numba's simulator
+  bool has_relative_import = false;
   bool has_main_guard = false;
   /// Running it does no more than importing it: it only imports, defines and assigns.
   bool only_defines = true;

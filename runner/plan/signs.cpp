@@ -4,6 +4,7 @@
 #include <array>
 #include <climits>
 
+#include "util/files.hpp"
 #include "util/path.hpp"
 
 namespace sr {
@@ -90,7 +91,9 @@ void read_import(const Import& import, const Variant& variant, Signs& signs) {
   const bool is_certain = !import.guarded && !import.in_function;
   for (const std::string_view package : kGpuModules) {
     if (is_within(module, package) && !is_simulated(package, variant))
-      note(is_certain ? signs.gpu : signs.may_use_gpu, "imports", package);
+      note(is_certain && !(package == "numba.cuda" && variant.sample->python.says_cudasim) ? signs.gpu
+                                                                                           : signs.may_use_gpu,
+           "imports", package);
   }
   for (const std::string_view package : kMaybeGpuModules) {
     if (is_within(module, package)) note(signs.may_use_gpu, "imports", package);
@@ -145,6 +148,15 @@ bool needs_gpu(const Signs& signs, const Settings& settings) {
   if (settings.gpus) return *settings.gpus != 0 && *settings.gpus != kOptionalGpu;
   if (settings.nccl == true || settings.needs.mention_gpu()) return true;
   return !signs.cpu_only && (signs.multi_gpu || !signs.gpu.empty() || settings.nccl.value_or(!signs.nccl.empty()));
+}
+
+bool starts_mpi_launcher(const Sample& sample) {
+  static const Regex kInShell(
+      R"(^[^#\n]*?(^|[;&|(`]|\b(exec|time|then|do|else) )\s*(\w+=\S* +)*["']?(\S*/|\$\{?(\w+:-)?)?(?i:mpiexec|mpirun)\b)");
+  static const Regex kInPython(R"(^[^#\n]*[(\[=,]\s*f?["'](\S*/)?(mpiexec|mpirun)\b|^\s*["'](mpiexec|mpirun)["'],)");
+  if (sample.kind == SampleKind::Native) return false;
+  const std::string source = read_file(sample.path, size_t{1} << 20U).value_or("");
+  return (sample.kind == SampleKind::Python ? kInPython : kInShell).search(source);
 }
 
 bool mentions_mpi4py(const Sample& sample) {

@@ -30,6 +30,9 @@ void read_dependencies(const std::vector<Dependency>& dependencies, Signs& signs
 /// Whether a sample with these signs and rules cannot run without a GPU.
 bool needs_gpu(const Signs& signs, const Settings& settings);
 
+/// Whether the script's text has a command that starts mpiexec. This reads the file.
+bool starts_mpi_launcher(const Sample& sample);
+
 /// Whether the script imports mpi4py at all, even in a `try`.
 bool mentions_mpi4py(const Sample& sample);
 

@@ -91,7 +91,7 @@ void Job::watch_ranks() {
   if (!peer_deadline_) peer_deadline_ = services_.poller.now() + kPeerPatience;
   if (!std::ranges::all_of(ends_, &End::is_final) && !services_.poller.reached(*peer_deadline_)) return;
   // After a skip no abort goes ahead, since the peers' deaths would then look like failures.
-  any(RankEnd::FailedSilently) ? end_after_failure() : stop(kPeerGrace);
+  any(RankEnd::Skipped) ? stop(kPeerGrace) : end_after_failure();
 }
 
 void Job::end_after_failure() {

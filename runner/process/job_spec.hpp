@@ -32,6 +32,7 @@ struct ProcessSpec {
   std::vector<Handover> handovers;  ///< beside its standard streams
   std::string problem;              ///< why it cannot be started, if that is known beforehand
   Observation observation = Observation::None;
+  bool merges_streams = false;  ///< stdout and stderr are one terminal, which keeps their order
 };
 
 enum class RankEnd {

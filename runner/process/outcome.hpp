@@ -22,7 +22,8 @@ struct PythonError {
   bool inside_package = false;
   /// Whether the message was put together from text that is not the raiser's own, such as a child's output.
   bool may_quote = false;
-  Strings importing;  ///< the modules whose import it ended
+  std::string interrupted;  ///< the text of an earlier exception, whose clean-up raised this one
+  Strings importing;        ///< the modules whose import it ended
 };
 
 /// How a script ended badly, reported before the interpreter shuts down.
@@ -37,6 +38,7 @@ struct PythonEnding {
 struct MpiEvidence {
   bool initialising = false;
   bool initialised = false;
+  bool finalised = false;
   std::vector<int> world_sizes;  ///< more than one if the rank is a script that ran several MPI programs
   std::optional<int> abort_code;
 };

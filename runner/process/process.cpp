@@ -33,15 +33,14 @@ int dump_signal() {
 Process::Process(const std::string& log_prefix, Watchlist& watchlist, const LineSink& sink)
     : out_(log_prefix + ".stdout", watchlist, sink), err_(log_prefix + ".stderr", watchlist, sink) {}
 
-void Process::start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers,
-                    bool stdout_is_terminal) {
+void Process::start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers, Output output) {
   keeper_ = std::move(keeper);
   command_ = std::move(command);
   earlier_oom_kills_ = count_oom_kills();
-  const Fd out = out_.open(stdout_is_terminal);
+  const Fd out = out_.open(output != Output::Pipes);
   const Fd err = err_.open();
   handovers.push_back({out.get(), 1});
-  handovers.push_back({err.get(), 2});
+  handovers.push_back({output == Output::BothOnTerminal ? out.get() : err.get(), 2});
   state_ = State::Starting;
   if (!send_start(keeper_.channel, command_, handovers)) {
     keeper_.channel.close();
@@ -198,6 +197,8 @@ void Process::take_call(const Message& message) {
   } else if (message.word(3) == "initialised") {
     mpi.initialised = true;
     if (number > 0 && !has(mpi.world_sizes, number)) mpi.world_sizes.push_back(number);
+  } else if (message.word(3) == "finalising") {
+    mpi.finalised = true;
   } else if (message.word(3) == "abort" && !mpi.abort_code) {
     note_ending();
     mpi.abort_code = number;

@@ -23,9 +23,11 @@ class Process {
   /// The logs are `log_prefix` with ".stdout" and ".stderr".
   Process(const std::string& log_prefix, Watchlist& watchlist, const LineSink& sink);
 
+  enum class Output { Pipes, StdoutOnTerminal, BothOnTerminal };
+
   /// `handovers` must include stdin.
   void start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers,
-             bool stdout_is_terminal = false);
+             Output output = Output::Pipes);
   void fail_to_start(std::string why);
   void advance(Poller& poller);
 

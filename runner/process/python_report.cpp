@@ -10,6 +10,8 @@ void read_field(std::string_view name, std::string value, PythonError& error) {
     error.message = std::move(value);
   } else if (name == "missing_module") {
     error.missing_module = std::move(value);
+  } else if (name == "interrupted") {
+    error.interrupted = std::move(value);
   } else if (name == "importing") {
     error.importing.push_back(std::move(value));
   } else if (name == "inside_package") {

@@ -102,9 +102,12 @@ void Rank::start_with(Keeper keeper, Strings prefix) {
   if (!search_.host) preload_observer(command.env, spec_.observation, token_, services_.workspace);
   const Fd input = job_.input && index_ == 0 ? readable_text(*job_.input) : Fd();
   handovers.push_back({input ? input.get() : null_device(), 0});
+  using Output = Process::Output;
+  const Output output = spec_.merges_streams                         ? Output::BothOnTerminal
+                        : spec_.observation == Observation::Terminal ? Output::StdoutOnTerminal
+                                                                     : Output::Pipes;
   holds_keeper_ = true;
-  process_.start(services_.poller, std::move(keeper), std::move(command), std::move(handovers),
-                 spec_.observation == Observation::Terminal);
+  process_.start(services_.poller, std::move(keeper), std::move(command), std::move(handovers), output);
 }
 
 void Rank::return_keeper() {

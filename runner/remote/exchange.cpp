@@ -20,7 +20,7 @@ void fields(auto& io, ScriptSpec& value) {
   io(value.interpreter, value.root, value.options);
 }
 void fields(auto& io, ProcessSpec& value) {
-  io(value.command, value.script, value.tool, value.problem, value.observation);
+  io(value.command, value.script, value.tool, value.problem, value.observation, value.merges_streams);
 }
 void fields(auto& io, JobSpec& value) {
   io(value.ranks, value.numbered, value.first_rank, value.input, value.timeout, value.log_prefix, value.watched,
@@ -31,13 +31,13 @@ void fields(auto& io, Order& value) {
 }
 void fields(auto& io, PythonError& value) {
   io(value.types, value.text, value.message, value.missing_module, value.inside_package, value.may_quote,
-     value.importing);
+     value.interrupted, value.importing);
 }
 void fields(auto& io, PythonEnding& value) {
   io(value.exit_code, value.errors, value.package_folders);
 }
 void fields(auto& io, MpiEvidence& value) {
-  io(value.initialising, value.initialised, value.world_sizes, value.abort_code);
+  io(value.initialising, value.initialised, value.finalised, value.world_sizes, value.abort_code);
 }
 void fields(auto& io, StreamOutcome& value) {
   io(value.log, value.tail, value.cut);

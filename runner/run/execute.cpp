@@ -20,6 +20,7 @@
 #include "util/path.hpp"
 #include "verdict/hints.hpp"
 #include "verdict/judge.hpp"
+#include "verdict/judge_process.hpp"
 #include "verdict/output_checks.hpp"
 
 namespace sr {
@@ -75,6 +76,8 @@ class Execution {
     Lease lease;
     Grant grant;
     std::unique_ptr<Replay> replay;
+    /// Set during a second run that tells whether this failure was an absence: see needs_ordered_output.
+    std::optional<Verdict> doubtful_failure;
   };
 
   void prepare() {
@@ -169,14 +172,31 @@ class Execution {
       pending.trial.add_to_attempt(outcome, verdict.status() != Status::Passed);
       running.replay->take(verdict, context_.options.own_flags);
       replay_next(std::move(running));
+    } else if (running.doubtful_failure) {
+      const Verdict verdict = judge(outcome, plan, judge_facts_);
+      pending.trial.add_to_attempt(outcome, false);
+      end_attempt(running, verdict.status() == Status::Skipped ? verdict : *running.doubtful_failure);
     } else {
       if (plan.test_case != nullptr) restore_case_output(outcome, plan);
       pending.trial.count_attempt(outcome);
       Verdict verdict = verdict_on(outcome, plan, pending.trial);
+      const auto is_doubtful = [&](const ProcessOutcome& rank) {
+        return needs_ordered_output(rank, plan, judge_facts_);
+      };
+      if (verdict.status() == Status::Failed && !stopping_ && std::ranges::any_of(outcome.ranks, is_doubtful))
+        return run_with_ordered_output(plan, std::move(running), std::move(verdict));
       if (!running.replay || verdict.status() != Status::Passed) return end_attempt(running, std::move(verdict));
       if (!running.replay->begin()) context_.emit(Notice{Notice::Level::Warning, plan.id + " made no call to replay"});
       replay_next(std::move(running));
     }
+  }
+
+  void run_with_ordered_output(const Plan& plan, Running running, Verdict failure) {
+    running.doubtful_failure = std::move(failure);
+    running.grant.merges_streams = true;
+    running.grant.log_prefix += ".ordered";
+    running.grant.warm.clear();
+    launch(plan, std::move(running));
   }
 
   /// The calls run one after another, on the sample's own lease.

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "plan/signs.hpp"
 #include "process/reports.hpp"
 #include "process/start_error.hpp"
 #include "run/invocation.hpp"
@@ -83,7 +84,8 @@ bool JobBuilder::embeds(const Plan& plan) const {
 }
 
 Observation JobBuilder::observation_of(const Plan& plan, const Sample& program) {
-  if (!has_ranks(plan.launch) && !plan.may_call_mpi) return Observation::None;
+  const bool drives_mpi = program.kind == SampleKind::Script && starts_mpi_launcher(program);
+  if (!has_ranks(plan.launch) && !plan.may_call_mpi && !drives_mpi) return Observation::None;
   const bool takes_library = program.kind == SampleKind::Python ? facts_.machine.python().takes_preloads
                                                                 : !program.elf || uses_own_loader(*program.elf);
   if (!takes_library) return program.elf && has_ranks(plan.launch) ? Observation::Terminal : Observation::None;
@@ -149,6 +151,7 @@ ProcessSpec JobBuilder::process(const Plan& plan, int rank, const Grant& grant) 
   } else if (program.kind == SampleKind::Script) {
     spec.problem = check_env_interpreter(spec.command);
   }
+  spec.merges_streams = grant.merges_streams;
   spec.observation = observation_of(plan, program);
   if (plan.runs_under_tool()) spec.tool = tool_command(plan, facts_.machine, kToolReport);
   return spec;

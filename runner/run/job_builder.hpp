@@ -16,6 +16,7 @@ struct Grant {
   std::string log_prefix;
   std::vector<ImportNode*> warm;  ///< of each rank; empty to start them all cold
   std::string recording;          ///< the folder for the calls that are to be replayed
+  bool merges_streams = false;    ///< as in ProcessSpec
   Port port;                      ///< where a spawned group meets
 };
 

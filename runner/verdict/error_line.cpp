@@ -28,6 +28,9 @@ bool is_filler(std::string_view line) {
       R"(\A[\s=*_#-]*\z)"                                    // a blank line or a rule
       R"(|\A\s*#\d+ +(0x|[a-f\d]{8})|\A\s+(at|from) \S+\z)"  // stack frames
       R"(|\A(Error termination\. Backtrace:|Backtrace for this error:|Could not print backtrace))"  // gfortran
+      R"(|\AProgram aborted\. Backtrace:|(?i:\A\s*(in )?file:? \S+,? (at )?line:? \d+\W*\z))"
+      R"(|\A\++ \S|\A\s+warnings\.warn\(|\A\S+:\d+: \w*Warning: )"  // a shell's trace, Python's warnings
+      R"(|\A\[[\w.-]+(:\d+)?\] ?\[\[\d+,\d+\],\d+\])"               // Open MPI's own log
       R"(|\ANote: The following floating-point exceptions|\ATry .*(--help|-h)\W)");
   return kFiller.search(line) || is_closing(line);
 }
@@ -56,6 +59,16 @@ std::optional<std::string> petsc_error(std::string_view text) {
   return parts.empty() ? std::nullopt : std::optional("PETSc: " + join(parts, ": "));
 }
 
+/// An error that names itself as one, among the last few statements. A test runner's summary gives way to it.
+std::optional<std::string_view> marked_error(const Lines& lines) {
+  static const Regex kMarked(R"(\A\W*(\S+: )?((?i:error|fatal)\b|[\w.]+(Error|Exception)(:|\z)|FAILED( \S+::|\z)))");
+  constexpr size_t kReach = 8;
+  for (size_t at = lines.size(); at-- > lines.size() - std::min(lines.size(), kReach);) {
+    if (kMarked.search(lines[at]) && !is_closing(lines[at])) return lines[at];
+  }
+  return std::nullopt;
+}
+
 /// The last statement, or the line that heads it if it is only the end of a longer message.
 std::string head_of_last_message(const Lines& lines) {
   static const Regex kUsage(R"((?i)\A\W*usage\b)");
@@ -63,6 +76,8 @@ std::string head_of_last_message(const Lines& lines) {
   if (lines[last].starts_with("Fortran runtime error") && last > 0 && lines[last - 1].starts_with("At line "))
     return std::string(lines[last]) + " (at" + std::string(lines[last - 1].substr(2)) + ")";
   const auto is_indented = [&](size_t at) { return lines[at].find_first_not_of(" \t") != 0; };
+  static const Regex kSummary(R"(\AFAILED \(|\A(=+ )?\d+ (failed|errors?)\b.* in [\d.]+s)");
+  if (kSummary.search(lines[last])) return std::string(marked_error(lines).value_or(lines[last]));
   if (sounds_like_error(lines[last]) && !is_indented(last)) return std::string(lines[last]);
   if (contains(lines[last], "what():")) return std::string(lines[last]);
 
@@ -77,7 +92,7 @@ std::string head_of_last_message(const Lines& lines) {
     if (sounds_like_error(lines[at])) return std::string(lines[at]);
     if (!is_indented(at)) break;
   }
-  return std::string(lines[last]);
+  return std::string(marked_error(lines).value_or(lines[last]));
 }
 
 }  // namespace
@@ -88,17 +103,28 @@ ErrorLine find_error_line(std::string_view out, std::string_view err) {
     if (auto report = petsc_error(text)) return {std::move(*report), Weight::Error};
   }
   if (auto complaint = find_mpi_complaint(err)) return {std::move(*complaint), Weight::Error};
-  if (const Lines lines = statements_of(own); !lines.empty())
-    return {std::string(trim(head_of_last_message(lines))), Weight::Error};
+  const auto message_of = [](const Lines& lines) {
+    return lines.empty() ? "" : std::string(trim(head_of_last_message(lines)));
+  };
+  const Lines printed = statements_of(out);
+  const std::string complaint = message_of(statements_of(own));
+  if (!complaint.empty() && (sounds_like_error(complaint) || !marked_error(printed))) return {complaint, Weight::Error};
 
-  const Lines lines = statements_of(out);
-  const std::string said = lines.empty() ? "" : std::string(trim(head_of_last_message(lines)));
+  const std::string said = message_of(printed);
   if (sounds_like_error(said)) return {said, Weight::Error, true};
+  if (!said.empty()) return {said, Weight::LastOutput, true};
   // "ERROR STOP 3" is better than nothing.
   const Lines rest = split_lines(own);
-  if (const auto closing = std::ranges::find_if(rest, is_closing); closing != rest.end())
-    return {std::string(trim(*closing)), Weight::LastOutput};
-  return {said, said.empty() ? Weight::None : Weight::LastOutput, true};
+  const auto closing = std::ranges::find_if(rest, is_closing);
+  return closing != rest.end() ? ErrorLine{std::string(trim(*closing)), Weight::LastOutput} : ErrorLine();
+}
+
+std::string_view innermost_error(std::string_view text) {
+  static const Regex kTraceback(R"(^Traceback \(most recent call last\):\n([ \t].*\n)+)");
+  const auto frames = kTraceback.find(text, 0, text.size());
+  if (!frames) return text;
+  const std::string_view rest = text.substr(static_cast<size_t>(frames->data() - text.data()) + frames->size());
+  return kTraceback.search(rest) ? text : rest;
 }
 
 std::string_view last_statement(std::string_view text) {

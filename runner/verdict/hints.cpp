@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "plan/signs.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "verdict/judge_process.hpp"
@@ -66,17 +67,11 @@ std::optional<std::string> find_excuse(std::string_view text) {
 }
 
 bool starts_own_launcher(const Outcome& outcome, const Plan& plan) {
-  static const Regex kInShell(
-      R"(^[^#\n]*?(^|[;&|(`]|\b(exec|time|then|do|else) )\s*(\w+=\S* +)*["']?(\S*/|\$\{?(\w+:-)?)?(?i:mpiexec|mpirun)\b)");
-  static const Regex kInPython(R"(^[^#\n]*[(\[=,]\s*f?["'](\S*/)?(mpiexec|mpirun)\b|^\s*["'](mpiexec|mpirun)["'],)");
   if (plan.launch != Launch::Mpi) return false;
   const auto was_refused = [](const ProcessOutcome& rank) {
     return contains(rank.err.tail, "does not support recursive calls");
   };
-  if (std::ranges::any_of(outcome.ranks, was_refused)) return true;
-  if (plan.sample->kind == SampleKind::Native) return false;
-  const std::string source = read_file(plan.sample->path, kMostRead).value_or("");
-  return (plan.sample->kind == SampleKind::Python ? kInPython : kInShell).search(source);
+  return std::ranges::any_of(outcome.ranks, was_refused) || starts_mpi_launcher(*plan.sample);
 }
 
 void add_line(std::string& text, std::string_view separator, const std::string& more) {

@@ -97,11 +97,18 @@ std::vector<RankVerdict> judge_each_rank(const Outcome& outcome, const std::opti
     if (!process.has_ended() && !blamed) continue;
     Verdict verdict = blamed ? judge_blamed(*blame, process, plan, facts) : judge_process(process, plan, facts);
     if (outcome.numbered) verdict.rank = static_cast<int>(rank);
-    // Catch2 exits with an error when its only case is skipped, and only rank 0's report may say that it was.
-    const bool follows_skip = plan.test_case != nullptr && rank > 0 && process.case_report.empty() &&
-                              !verdicts.empty() && verdicts.front().verdict.cause == Cause::Self &&
-                              process.status == verdicts.front().process->status;
-    if (!follows_skip) verdicts.push_back({&process, std::move(verdict)});
+    verdicts.push_back({&process, std::move(verdict)});
+  }
+  // All ranks may leave together, and only rank 0 say that it is for want of a GPU, or report that its case was
+  // skipped.
+  if (!verdicts.empty() && verdicts.front().verdict.status() == Status::Skipped && !verdicts.front().process->python) {
+    const RankVerdict speaker = verdicts.front();
+    std::erase_if(verdicts, [&](const RankVerdict& rank) {
+      const bool is_silent = plan.test_case != nullptr
+                                 ? rank.process->case_report.empty() && rank.verdict.cause == Cause::Exit
+                                 : is_silent_failure(rank.verdict, *rank.process);
+      return is_silent && exit_code_of(*rank.process) == exit_code_of(*speaker.process);
+    });
   }
   std::ranges::stable_sort(verdicts, {}, [](const RankVerdict& rank) { return rank.process->ended; });
   return verdicts;
@@ -159,6 +166,18 @@ std::optional<Verdict> judge_world(const Outcome& outcome, const Plan& plan) {
         fmt::format("started on {}, but its MPI_COMM_WORLD has {}: its MPI library does not work with {}; {}",
                     counted(static_cast<size_t>(plan.processes), "rank"), sizes.front(), plan.launcher->description(),
                     launcher_advice(*plan.launcher))};
+  }
+  return std::nullopt;
+}
+
+/// Open MPI fails a rank that leaves without MPI_Finalize. MPICH does so only if it happens to notice in time.
+std::optional<Verdict> judge_finalisation(const Outcome& outcome, const Plan& plan) {
+  if (plan.launcher == nullptr || plan.launcher->make != MpiMake::Mpich || outcome.ranks.size() < 2)
+    return std::nullopt;
+  for (const ProcessOutcome& rank : outcome.ranks) {
+    if (rank.status == 0 && rank.mpi.initialised && !rank.mpi.finalised)
+      return Verdict{
+          .cause = Cause::Exit, .reason = "exited without calling MPI_Finalize", .rank = static_cast<int>(rank.rank)};
   }
   return std::nullopt;
 }
@@ -252,6 +271,8 @@ Verdict judge_job(const Outcome& outcome, const Plan& plan, JudgeFacts& facts) {
     verdict.reason = as_reason(find_mpi_complaint(told_of(*verdict.rank)).value_or(verdict.reason));
   if (verdict.status() == Status::Failed) return verdict;
   if (outcome.timed_out) return judge_timeout(outcome, plan);
+  if (auto failure = verdict.status() == Status::Passed ? judge_finalisation(outcome, plan) : std::nullopt)
+    return *failure;
   if (outcome.launcher) {
     if (auto failure = judge_launcher(outcome, blame, verdict.status() == Status::Skipped)) return *failure;
   }

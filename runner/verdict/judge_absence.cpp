@@ -12,13 +12,14 @@
 namespace sr {
 namespace {
 
-/// Whether stdout shows that the program went on to check something. It is buffered, so its order against stderr is
-/// not known: any such line counts.
-bool reports_failed_check(std::string_view out) {
-  static const Regex kWords(R"((?i)\b(fail(s|ed|ures?)?|errors?|mismatch\w*|wrong|incorrect|expected|differs?|nan)\b)");
-  return std::ranges::any_of(split_lines(out), [](std::string_view line) {
-    return kWords.search(line) && find_claims(line, Death::OtherExit).empty();
-  });
+/// What the process wrote, if all of it went to one stream and so is in order. Otherwise its stderr.
+std::string_view own_output(const ProcessOutcome& process) {
+  const std::string_view err = without_mpi_trailer(process.err.tail);
+  return last_statement(err).empty() ? without_mpi_trailer(process.out.tail) : err;
+}
+
+bool wrote_to_both_streams(const ProcessOutcome& process) {
+  return !last_statement(process.out.tail).empty() && !last_statement(without_mpi_trailer(process.err.tail)).empty();
 }
 
 }  // namespace
@@ -28,6 +29,8 @@ std::optional<Verdict> AbsenceJudge::of_python(const std::vector<PythonError>& e
     std::optional<Verdict> verdict = of_exception(error);
     if (!verdict) continue;
     for (const PythonError& link : errors) {
+      if (!link.interrupted.empty() && find_claims(link.interrupted, Death::Exception).empty())
+        return Verdict{Cause::Exit, as_reason(link.interrupted + "; and then, while cleaning up: " + error.text)};
       const auto required = std::ranges::find_if(
           link.importing, [&](const std::string& module) { return lists_module(scope_.required, module); });
       if (required != link.importing.end() && verdict->status() == Status::Skipped) {
@@ -45,13 +48,35 @@ std::optional<Verdict> AbsenceJudge::of_exception(const PythonError& error) {
   const std::string& module = error.missing_module;
   if (!module.empty() && (is_optional(error) || lists_module(scope_.required, module)))
     return absent_module(module, scope_, Cause::Exit);
-  return of_error(error.text, error.types.empty() ? Death::OtherExit : Death::Exception, error.may_quote);
+  return of_error(innermost_error(error.text), error.types.empty() ? Death::OtherExit : Death::Exception,
+                  error.may_quote);
 }
 
 std::optional<Verdict> AbsenceJudge::of_output(Death death) {
-  const std::string_view said = last_statement(without_mpi_trailer(process_.err.tail));
-  return of_error(said.empty() ? last_statement(process_.out.tail) : said, said.empty() ? Death::OtherExit : death,
-                  reports_failed_check(process_.out.tail));
+  std::optional<Verdict> verdict = of_last_statement(death);
+  return verdict && depends_on_order(*verdict, death) ? std::nullopt : verdict;
+}
+
+bool AbsenceJudge::needs_ordered_output() {
+  const std::optional<Verdict> verdict = of_last_statement(Death::OtherExit);
+  return verdict && depends_on_order(*verdict, Death::OtherExit);
+}
+
+// The loader's error ends a process at once, and the user vouches for those in skip_errors.
+bool AbsenceJudge::depends_on_order(const Verdict& verdict, Death death) const {
+  return verdict.status() == Status::Skipped && verdict.cause != Cause::Requirement && death != Death::LoaderExit &&
+         wrote_to_both_streams(process_);
+}
+
+std::optional<Verdict> AbsenceJudge::of_last_statement(Death death) {
+  const std::string_view text = own_output(process_);
+  const std::string_view said = last_statement(text);
+  if (said.empty()) return std::nullopt;
+  const std::string_view before = text.substr(0, static_cast<size_t>(said.data() - text.data()));
+  return of_error(
+      said, death,
+      reports_other_failure(before) ||
+          reports_other_failure(text.data() == process_.out.tail.data() ? "" : std::string_view(process_.out.tail)));
 }
 
 std::optional<Verdict> AbsenceJudge::of_error(std::string_view text, Death death, bool may_quote) {

@@ -20,6 +20,9 @@ class AbsenceJudge {
   std::optional<Verdict> of_python(const std::vector<PythonError>& errors);
   /// A process that is no Python script, by the last thing that it said.
   std::optional<Verdict> of_output(Death death);
+  /// Whether its stderr ends in an absence, which `of_output` cannot accept because the process also wrote to stdout.
+  /// That is buffered, so only a run with both on one terminal shows whether the process went on after the error.
+  bool needs_ordered_output();
   /// Text that is known to be the fatal error.
   std::optional<Verdict> of_error(std::string_view text, Death death, bool may_quote = false);
   /// By `skip_errors` alone.
@@ -30,6 +33,8 @@ class AbsenceJudge {
 
  private:
   std::optional<Verdict> of_exception(const PythonError& error);
+  std::optional<Verdict> of_last_statement(Death death);
+  bool depends_on_order(const Verdict& verdict, Death death) const;
   std::optional<Verdict> of_claim(const Claim& claim, std::string_view text);
   Verdict of_library(const std::string& name);
   bool is_optional(const PythonError& error) const;

@@ -97,7 +97,8 @@ class ProcessJudge {
     if (plan_.sample->kind == SampleKind::Native) return {};
     const std::string_view out = last_line(process_.out.tail);
     if (contains(out, " skipped") && kPytest.search(out)) return {Cause::Self, "pytest skipped every test"};
-    if (contains(process_.err.tail, "OK (skipped=") && kUnittest.search(process_.err.tail))
+    if (contains(process_.err.tail, "OK (skipped=") && kUnittest.search(process_.err.tail) &&
+        !contains(read_file(plan_.sample->path).value_or(""), "subTest"))  // one that passes leaves no mark
       return {Cause::Self, "unittest skipped every test"};
     return {};
   }
@@ -130,8 +131,9 @@ class ProcessJudge {
     // An uncaught C++ exception or a failed assertion prints its text and then aborts.
     if (auto verdict = absence(Death::OtherExit)) return *verdict;
     const ErrorLine line = find_error_line(process_.out.tail, process_.err.tail);
-    const bool says_why = line.weight == ErrorLine::Weight::Error;
-    return {Cause::Signal, describe_status(status) + (says_why ? ": " + as_reason(line.text) + absence_.advice() : "")};
+    const std::string link = line.weight == ErrorLine::Weight::Error ? ": " : ", after printing: ";
+    return {Cause::Signal,
+            describe_status(status) + (line.text.empty() ? "" : link + as_reason(line.text) + absence_.advice())};
   }
 
   std::optional<Verdict> absence(Death death) {
@@ -149,7 +151,11 @@ class ProcessJudge {
       return {Cause::Self, fatal.message.empty() ? "skipped itself" : as_reason(fatal.message)};
     }
     if (auto verdict = absence_.of_python(errors)) return *verdict;
-    return {Cause::Exit, as_reason(fatal.text) + absence_.advice()};
+    const std::string_view inner = innermost_error(fatal.text);
+    const std::string text = inner.size() == fatal.text.size()
+                                 ? fatal.text
+                                 : fatal.text.substr(0, fatal.text.find(':')) + ": " + std::string(inner);
+    return {Cause::Exit, as_reason(text) + absence_.advice()};
   }
 
   const ProcessOutcome& process_;
@@ -165,6 +171,13 @@ Verdict judge_process(const ProcessOutcome& process, const Plan& plan, JudgeFact
     if (const auto report = find_compiled_in_report(process.err.tail)) verdict.reason = as_reason(*report);
   }
   return process.tool && process.start_error.empty() ? judge_tool(std::move(verdict), process, *plan.tool) : verdict;
+}
+
+bool needs_ordered_output(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts) {
+  const bool failed = exit_code_of(process).value_or(0) != 0 || process.mpi.abort_code ||
+                      (process.status && WIFSIGNALED(*process.status) && WTERMSIG(*process.status) == SIGABRT);
+  return failed && !process.python && !process.hooked && !process.tool &&
+         AbsenceJudge(process, plan, facts).needs_ordered_output();
 }
 
 bool is_silent_failure(const Verdict& verdict, const ProcessOutcome& process) {

@@ -9,6 +9,9 @@ namespace sr {
 /// The verdict on one process that has ended by itself, by how it ended. Leaks and output are not considered.
 Verdict judge_process(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts);
 
+/// As in AbsenceJudge.
+bool needs_ordered_output(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts);
+
 /// Whether the process chose to fail, and did not say why.
 bool is_silent_failure(const Verdict& verdict, const ProcessOutcome& process);
 

@@ -33,6 +33,9 @@ const std::vector<Signature>& signatures() {
       // The CUDA runtime and driver, torch, numba, jax and Triton.
       {{}, Regex("no CUDA-capable device|driver version is insufficient|CUDA_ERROR_NO_DEVICE"), Kind::Gpu, ""},
       {{}, Regex("not compiled with CUDA enabled|Found no NVIDIA driver|No CUDA GPUs are available"), Kind::Gpu, ""},
+      {{}, Regex("cudaErrorNoDevice|cudaErrorInsufficientDriver"), Kind::Gpu, ""},
+      {Death::Exception, Regex("is only supported with GPUs, no GPUs found|requires at least one CUDA device"),
+       Kind::Gpu, ""},
       {Death::Exception, Regex("CUDA driver library cannot be found"), Kind::Gpu, ""},
       {Death::Exception, Regex(R"(\ARuntimeError: Unknown backend:? '?(?:cuda|gpu)\b)"), Kind::Gpu, ""},
       {Death::Exception, Regex(R"(\ARuntimeError: 0 active drivers)"), Kind::Gpu, ""},
@@ -58,17 +61,21 @@ std::vector<Claim> find_claims(std::string_view fatal_error, Death death) {
   return claims;
 }
 
-bool names_other_cause(std::string_view text) {
+bool reports_other_failure(std::string_view text) {
   static const Regex kBroken(
       R"(undefined symbol|version .\S+. not found|wrong ELF class|invalid ELF header|file too short|static TLS block|)"
-      R"(Traceback \(most recent call last\)|Segmentation fault|core dumped|Assertion .* failed|\bFAILED\b)");
+      R"(Traceback \(most recent call last\)|Segmentation fault|core dumped|Assertion .* failed|\bFAILED\b|\bwhat\(\):.*\n)");
+  return kBroken.search(text);
+}
+
+bool names_other_cause(std::string_view text) {
   static const Regex kSurvived(
-      R"((?i)\bwarning\b|\bfall(ing|s)?[ -]?back\b|\b(continuing|will continue|ignoring|instead)\b|)"
+      R"((?i)\bwarning\b|\bfall(ing|s)?[ -]?back\b|\b(continuing|switching|will continue|ignoring|instead)\b|)"
       R"(\b(us(e|ing)|on|to) (the )?(CPU|host) ?(\W|\z|only|path|version|implementation|backend))");
   const auto is_survived = [](std::string_view line) {
     return kSurvived.search(line) && !find_claims(line, Death::Exception).empty();
   };
-  return kBroken.search(text) || std::ranges::any_of(split_lines(text), is_survived);
+  return reports_other_failure(text) || std::ranges::any_of(split_lines(text), is_survived);
 }
 
 }  // namespace sr

@@ -23,8 +23,10 @@ enum class Death { Exception, LoaderExit, OtherExit };
 /// Every absence that the text claims, such as one for each library that was tried.
 std::vector<Claim> find_claims(std::string_view fatal_error, Death death);
 
-/// Whether the text also tells of something that is no absence: a library that is there but broken, a crash, a failed
-/// check, or that the program went on without what it lacked.
+/// Whether the text tells of a crash, a failed check, or a library that is there but broken.
+bool reports_other_failure(std::string_view text);
+
+/// Whether the text also tells of such a failure, or that the program went on without what it lacked.
 bool names_other_cause(std::string_view text);
 
 }  // namespace sr

@@ -232,6 +232,8 @@ def test_numbas_simulator_needs_no_gpu(tree):
     tree.write("a.py", "from numba import cuda")
     assert tree.run().verdicts() == {"a.py": "skipped no-gpu"}
     assert tree.run(".", env={"NUMBA_ENABLE_CUDASIM": "1"}).verdicts() == {"a.py": "passed"}
+    tree.write("a.py", "import os\nos.environ['NUMBA_ENABLE_CUDASIM'] = '1'\nfrom numba import cuda")
+    assert tree.run().verdicts() == {"a.py": "passed"}
 
 
 def test_init_suggests_scripts_among_compiled_examples_and_spares_a_namesake(tree):

@@ -41,6 +41,7 @@ MODULES = {
     "old_inside": "import warnings\nwarnings.warn('inside', DeprecationWarning)",
     "old_member": "import warnings\ndef __getattr__(name):\n    if name != 'gone': raise AttributeError(name)\n"
     "    warnings.warn('moved', DeprecationWarning, stacklevel=2)\n    globals()[name] = 1\n    return 1",
+    "notes_clock": "import time\nwhile time.process_time() < 0.2: pass\nstart = time.process_time()",
     "uses_old_standard": "import sre_parse",
 }
 UNIQUE = "os.mkdir(f'{os.environ[\"SCRATCH\"]}/{m.get()}')"
@@ -59,6 +60,7 @@ SCRIPTS = {
     "released_crashes_at_exit_if_used": ("import released_crashes_if_used as m\nm.get()", False),
     "late_crash_at_exit": ("import numpy\npass\nimport crashes\nnumpy.kept = crashes", False),
     "unused_does_not_crash": ("import crashes_if_used", True),
+    "clock": ("import notes_clock as m, time\nassert time.process_time() >= m.start", True),
     "pid": ("import keeps_pid as m, os\nassert m.get() == os.getpid()", True),
     "parent": ("import keeps_parent as m, os\nassert m.get() == os.getppid()", True),
     "folder": ("import keeps_folder as m, os\nassert m.get() == os.getcwd()", True),

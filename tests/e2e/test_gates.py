@@ -178,3 +178,12 @@ def test_runs_in_folders_of_their_own_overlap(tree):
     tree.shell("a.sh", 'touch "$SCRATCH/$1"; await_file "$SCRATCH/1"; await_file "$SCRATCH/2"')
     tree.rule('runs = [{}, {}]\nargs = ["{run}"]\ncwd = "{tmp}"')
     assert tree.run(".", "-j2", "--timeout", "120").code == 0
+
+
+def test_a_helper_with_relative_imports_is_mentioned_and_not_run(tree):
+    tree.write("pkg/__init__.py")
+    tree.write("pkg/a.py", "from .b import f")
+    tree.write("pkg/b.py", "def f(): pass")
+    tree.write("main.py", "from pkg.a import f\nf()")
+    run = tree.run()
+    assert run.verdicts() == {"main.py": "passed", "pkg/b.py": "passed"} and "1 package module (pkg/a.py)" in run.out

@@ -41,6 +41,12 @@ int main(int argc, char** argv) {
     if (IS("usage_abort")) MPI_Abort(MPI_COMM_WORLD, 1);
     if (rank == 1 || !IS("usage_then_waits")) exit(1);
   }
+  if (IS("no_finalize")) return 0;
+  if (IS("no_device")) {
+    if (rank == 0) fputs("no CUDA-capable device is detected\n", IS("no_device_abort") ? stdout : stderr);
+    if (IS("no_device_abort")) MPI_Abort(MPI_COMM_WORLD, 1);
+    exit(1);
+  }
   if (IS("children")) {
     if (system("test -z \"$LD_PRELOAD$SAMPLE_RUNNER_OBSERVER\"") != 0) return 3;
     if (isatty(1)) return 4;
@@ -104,6 +110,9 @@ CASES = {
     "usage_then_waits": ("failed exit", "rank 0 said: usage: solver N"),
     "too_early": ("failed exit", " before "),
     "children": ("passed", None),
+    "no_finalize": ("failed exit", "MPI_Finalize"),
+    "no_device": ("skipped no-gpu", "needs a GPU"),
+    "no_device_abort": ("skipped no-gpu", "needs a GPU"),
     "f_works": ("passed", None),
     "f_abort_zero": ("failed exit", "called MPI_Abort with code 0"),
     "f_error_stop": ("failed exit", "ERROR STOP mesh is tangled"),
@@ -279,6 +288,12 @@ def test_a_script_that_starts_mpiexec_gets_a_hint(tree, mpi):
     tree.rule('launch = "direct"', "driver*")
     run = tree.run(".", "-k", "driver")
     assert run.code == 0 and sorted(run.log("driver.py").splitlines()) == [f"rank {rank} of 3" for rank in range(3)]
+
+
+def test_an_abort_counts_under_a_launcher_that_a_shell_script_starts(tree, mpi):
+    program = tree.compile(tree.scratch / "abort_zero", C_PROGRAM, compiler=mpi.mpicc)
+    tree.shell("driver.sh", f"{mpi.mpiexec} {'--allow-run-as-root' if 'Open' in mpi.name else ''} -n 1 {program}")
+    assert "called MPI_Abort with code 0" in tree.run()["driver.sh"]["reason"]
 
 
 PETSC_PROGRAM = """

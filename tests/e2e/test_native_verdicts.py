@@ -28,6 +28,13 @@ SCRIPTS = {
         "needs a GPU",
     ),
     "all_on_stdout": (f"echo Error: {NO_DEVICE}; echo Exiting; exit 1", "skipped no-gpu", "needs a GPU"),
+    "prints_on": (f"echo {NO_DEVICE} >&2; echo did not converge; exit 1", "failed exit", "set gpus = 1"),
+    "banner": (f"echo Checking error handling; echo {NO_DEVICE} >&2; exit 1", "skipped no-gpu", "needs a GPU"),
+    "error_name": ("echo 'code=100(cudaErrorNoDevice) cudaFree(0)' >&2; exit 1", "skipped no-gpu", "needs a GPU"),
+    "after_a_crash": (f"echo '  what():  bad' >&2; echo {NO_DEVICE} >&2; exit 1", "failed exit", "set gpus = 1"),
+    "chatter_on_stderr": ("echo Reading >&2; echo ERROR: singular; exit 1", "failed exit", "ERROR: singular"),
+    "timing_after_error": ("echo Error: no mesh >&2; echo Elapsed: 1 s >&2; exit 1", "failed exit", "Error: no mesh"),
+    "traced": ("set -ex; trap 'rm -f x' EXIT; cat absent.dat", "failed exit", "cat: absent.dat: No such file"),
     "closing_line": ("echo cannot read a.msh >&2; echo Exiting. >&2; exit 1", "failed exit", "cannot read a.msh"),
     "usage": ("printf 'Usage: a N\\nOptions:\\n -v  talk\\n' >&2; exit 2", "failed exit", "Usage: a N"),
     "long_error": ("printf 'Error in a.cfg:\\n   x = = 1\\n       ^\\n' >&2; exit 2", "failed exit", "Error in a.cfg"),
@@ -37,6 +44,7 @@ SCRIPTS = {
 FORTRAN = {
     "fortran_open": "open(1, file='absent.dat', status='old')",
     "fortran_error_stop": "error stop 'diverged'",
+    "fortran_says_why": "print *, 'negative density'\nerror stop",
     "fortran_bare_stop": "print *, 'Error: bad mesh'\nerror stop 3",
 }
 
@@ -59,6 +67,9 @@ CASES = {
     "fortran_open": ("failed exit", "Cannot open file 'absent.dat'"),
     "fortran_error_stop": ("failed exit", "ERROR STOP diverged"),
     "fortran_bare_stop": ("failed exit", "exit code 3: Error: bad mesh"),
+    "buffered_banner": ("skipped no-gpu", "needs a GPU"),
+    "buffered_result": ("failed exit", "set gpus = 1"),
+    "fortran_says_why": ("failed exit", "negative density"),
     "new_session": ("passed", None),
     **{f"{name}.sh": case[1:] for name, case in SCRIPTS.items()},
     "exit_77.sh": ("skipped self", "exit code 77"),
@@ -109,6 +120,9 @@ def write_programs(tree):
         tree.compile(name, f"program a\n{statements}\nend\n", "-g", "-ffree-form", compiler="gfortran", language="f95")
     for name, (commands, _, _) in SCRIPTS.items():
         tree.shell(f"{name}.sh", commands)
+    complain = f'fputs("{NO_DEVICE}\\n", stderr);'
+    tree.compile("buffered_banner", HEADERS + f'int main(void) {{ puts("sum of 3"); {complain} return 1; }}')
+    tree.compile("buffered_result", HEADERS + f'int main(void) {{ {complain} puts("sum of 3"); return 1; }}')
     tree.compile("new_session", "#include <unistd.h>\nint main(void) { return setsid() < 0; }")
 
     tree.compile("no_device", HEADERS + 'int main(void) { fputs("no CUDA-capable device\\n", stderr); return 1; }')

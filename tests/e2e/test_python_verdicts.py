@@ -1,5 +1,7 @@
 """How a script's end decides between pass, skip and fail, in each way of starting it."""
 
+import sys
+
 import pytest
 from harness import WAYS
 
@@ -191,6 +193,51 @@ CASES = {
         "passed",
         "asyncio task died of ZeroDivisionError",
     ),
+    "absence_in_finally": (
+        "try:\n    assert 0, 'wrong answer'\nfinally:\n    import torch",
+        "failed exit",
+        "wrong answer",
+    ),
+    "absence_in_catch_all": ("try: 1 / 0\nexcept Exception: import torch", "failed exit", "ZeroDivisionError"),
+    "absence_in_exit": (
+        "class A:\n    def __enter__(self): pass\n    def __exit__(self, *_): import torch\nwith A():\n    prnt()",
+        "failed exit",
+        "NameError",
+    ),
+    "absence_in_expected_error": (
+        "try:\n    {}[1]\nexcept KeyError:\n    import torch",
+        "skipped missing-module",
+        "torch",
+    ),
+    "absence_twice": ("try:\n    import torch\nfinally:\n    import torch", "skipped missing-module", "torch"),
+    "raise_quotes_log": (
+        "log = 'libgone.so.1: cannot open shared object file: No such file\\nFATAL: bad mesh'\n"
+        "raise RuntimeError('solver failed: ' + log)",
+        "failed exit",
+        "bad mesh",
+    ),
+    "absent_distribution": (
+        "from importlib import metadata\nmetadata.version('torch')",
+        "skipped missing-module",
+        "torch",
+    ),
+    "bare_assert": ("x = 3\nassert x == 4", "failed exit", "AssertionError at bare_assert.py:2: assert x == 4"),
+    "subtest_skipped": (
+        "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n        for gpu in 0, 1:\n"
+        "            with self.subTest(gpu):\n                if gpu: self.skipTest('none')\nunittest.main()",
+        "passed",
+        None,
+    ),
+    "unittest_fails": (
+        "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(3, 4)\nunittest.main()",
+        "failed exit",
+        "AssertionError: 3 != 4",
+    ),
+    "error_after_a_warning": (
+        "import warnings\nwarnings.warn('old')\nprint('Error: residual too large')\nraise SystemExit(1)",
+        "failed exit",
+        "Error: residual too large",
+    ),
     "new_session": ("import os\nos.setsid()", "passed", None),
     "new_group": ("import os\nos.setpgrp()\nassert os.getpgrp() == os.getpid()", "passed", None),
     "signals_its_group": (
@@ -319,3 +366,13 @@ def test_sockets_fit_under_a_long_tmpdir(tree, length):
     tree.write("a.py", source)
     assert tree.run(".", env={"TMPDIR": str(folder)}).verdicts() == {"a.py": "passed"}
     folder.rmdir()
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="needs ExceptionGroup")
+def test_a_group_of_exceptions_skips_only_if_it_holds_nothing_else(tree):
+    catch = "try:\n    import torch\nexcept ImportError as error:\n    absent = error\n"
+    tree.write("one.py", catch + "raise ExceptionGroup('tasks', [absent])")
+    tree.write("two.py", catch + "raise ExceptionGroup('tasks', [OSError('no CUDA-capable device'), KeyError(7)])")
+    run = tree.run()
+    assert run.verdicts() == {"one.py": "skipped missing-module", "two.py": "failed exit"}
+    assert "KeyError: 7" in run["two.py"]["reason"]

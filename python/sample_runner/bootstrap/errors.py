@@ -31,6 +31,8 @@ class Describer:
     def describe(self, error: BaseException) -> list[str]:
         """The exception and each that caused it."""
         words = [f"package_folder={folder}" for folder in origins.package_folders()]
+        while len(_members(error)) == 1:
+            (error,) = _members(error)
         link: BaseException | None = error
         for _ in range(LONGEST_CHAIN):
             if link is None:
@@ -50,12 +52,16 @@ class Describer:
         name = kind.__qualname__
         if kind.__module__ not in ("builtins", "__main__"):
             name = f"{kind.__module__}.{name}"
-        words = [f"error={name}: {message}" if message else f"error={name}", f"message={message}"]
+        text = f"{name}: {message}" if message else name + _place(error)
+        text += "".join(f"\n{type(member).__name__}: {text_of(member)}" for member in _members(error)[:3])
+        words = [f"error={text}", f"message={message}"]
         words += [f"type={base.__module__}.{base.__name__}" for base in kind.__mro__]
         try:
             missing, inside_package = _missing_module(error, message, self._path, self._root)
             words += [f"importing={module}" for module in _modules_being_imported(error)]
             words += [f"may_quote={self._may_quote(error, message)}"]
+            pending = _interrupted_error(error)
+            words += [f"interrupted={type(pending).__name__}: {text_of(pending)}"] if pending is not None else []
         except Exception:
             return [*words, "may_quote=True"]  # what cannot be confirmed is not absent
         return [*words, f"missing_module={missing}", f"inside_package={inside_package}"]
@@ -65,14 +71,15 @@ class Describer:
         steps = _steps(error)
         if not steps or message in steps[-1].tb_frame.f_code.co_consts:
             return False
-        if isinstance(error, AssertionError):
+        if isinstance(error, AssertionError) or _members(error):
             return True
         if not isinstance(error, SystemExit) and not _is_raise_statement(steps[-1]):
             return False  # it comes from C
         if origins.is_released(steps[-1].tb_frame.f_code.co_filename):
             return False
         has_captured_output = "subprocess" in sys.modules and _child_activity() != self._child_activity
-        return has_captured_output and not isinstance(error.__context__, (ImportError, OSError))
+        may_hold_log = has_captured_output or "\n" in message.strip()
+        return may_hold_log and not isinstance(error.__context__, (ImportError, OSError))
 
 
 def skipped_every_test(leaving: SystemExit) -> str | None:
@@ -103,6 +110,53 @@ def _steps(error: BaseException) -> list[TracebackType]:
         steps.append(step)
         step = step.tb_next
     return steps
+
+
+def _members(error: BaseException) -> tuple[BaseException, ...]:
+    is_group = any(base.__name__ == "BaseExceptionGroup" for base in type(error).__mro__)
+    return tuple(getattr(error, "exceptions", ())) if is_group else ()
+
+
+def _place(error: BaseException) -> str:
+    """For a bare `assert`, which says nothing else."""
+    if not isinstance(error, AssertionError) or error.__traceback__ is None:
+        return ""
+    step = _steps(error)[-1]
+    source = b"".join(_lines_up_to(step)[-1:]).strip().decode(errors="replace")
+    return f" at {os.path.basename(step.tb_frame.f_code.co_filename)}:{step.tb_lineno}: {source}"
+
+
+def _lines_up_to(step: TracebackType) -> list[bytes]:
+    try:
+        with open(step.tb_frame.f_code.co_filename, "rb") as file:
+            return file.read().splitlines()[: step.tb_lineno]
+    except OSError:
+        return []
+
+
+def _interrupted_error(error: BaseException) -> BaseException | None:
+    """The error that was on its way up when the sample's clean-up code raised this one."""
+    pending = error.__context__
+    if pending is None or pending is error.__cause__ or pending.__traceback__ is None:
+        return None
+    if isinstance(pending, ImportError) or (isinstance(pending, SystemExit) and not pending.code):
+        return None
+    frame = pending.__traceback__.tb_frame
+    step = next((step for step in _steps(error) if step.tb_frame is frame), None)
+    if step is None or origins.is_released(frame.f_code.co_filename):
+        return None
+    # An `except` that names a particular class expected it. A `finally`, a `with` and a catch-all did not.
+    depth = sys.maxsize
+    for line in reversed(_lines_up_to(step)):
+        indent = len(line) - len(line.lstrip())
+        if not line.strip() or indent >= depth:
+            continue
+        depth = indent
+        words = line.replace(b":", b" : ").replace(b"(", b" ").split()
+        if words[0] in (b"except", b"finally", b"def"):
+            is_general = words[0] != b"except" or words[1] in (b":", b"Exception", b"BaseException", b"AssertionError")
+            return pending if is_general else None
+    return pending
 
 
 def _is_raise_statement(step: TracebackType) -> bool:
@@ -170,7 +224,9 @@ def _missing_module(error: BaseException, message: str, path: list[str], root: s
         return quoted[1] if folders == [f"{root}/{quoted[1]}"] else "", False
     if not isinstance(error, ImportError):
         return "", False
-    if message.startswith("No module named '"):
+    if type(error).__name__ == "PackageNotFoundError" and error.args:  # of importlib.metadata
+        name = str(error.args[0])
+    elif message.startswith("No module named '"):
         name = quoted[1]
     elif isinstance(error, ModuleNotFoundError) and error.name:
         name = error.name

@@ -34,7 +34,7 @@ class SpyFunction:
         return hash(self.__wrapped__)
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        return eval, (f"__import__('os').{self.__wrapped__.__name__}",)
+        return eval, (f"__import__('{self.__wrapped__.__module__}').{self.__wrapped__.__name__}",)
 
 
 class SpyArgv(list):  # type: ignore[type-arg]

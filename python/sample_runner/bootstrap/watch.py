@@ -10,6 +10,7 @@ import _warnings
 import os
 import posix
 import sys
+import time
 
 from .origins import is_standard, split_at_path_entry
 from .refresh import GENERATORS
@@ -34,6 +35,8 @@ PERSONAL = {
     "urandom": "random bytes",
     "getrandom": "random bytes",
 }
+# Functions of time whose clocks start anew in a fork.
+CPU_CLOCKS = ("process_time", "process_time_ns", "thread_time", "thread_time_ns")
 PATH_PROBES = ("stat", "lstat", "access", "readlink")
 
 # Audit events that change something outside the process.
@@ -115,6 +118,8 @@ class ImportWatch:
         for name in (*PERSONAL, *PATH_PROBES, "getcwd", "getcwdb"):
             if hasattr(posix, name):
                 self._patch(os, name, SpyFunction(getattr(os, name), self._called))
+        for name in CPU_CLOCKS:
+            self._patch(time, name, SpyFunction(getattr(time, name), self._called))
         if "random" in sys.modules:
             self._watch_random(sys.modules["random"])
         self._environment = SpyEnvironment()
@@ -235,6 +240,8 @@ class ImportWatch:
             return
         if name in PERSONAL:
             self._learnt(name, PERSONAL[name])
+        elif name in CPU_CLOCKS:
+            self._learnt(name, "its processor time")
         elif name in PATH_PROBES and args:
             self._looked_at(args[0])
         elif name.startswith("getcwd") and not self._is_excused("getcwd"):
