@@ -80,14 +80,14 @@ std::string Workspace::make_temp_folder() {
   return path;
 }
 
-void Workspace::discard_temp_folder(const std::string& path) {
+Strings Workspace::discard_temp_folder(const std::string& path) {
   struct stat status {};
   if (::lstat(path.c_str(), &status) == 0 && status.st_mode == (S_IFDIR | S_IRWXU) &&
       status.st_mtim.tv_sec == untouched_.tv_sec && status.st_mtim.tv_nsec == 0) {
     spare_folders_.push_back(path);
-  } else {
-    remove_tree(path);
+    return {};
   }
+  return remove_tree(path);
 }
 
 std::string Workspace::make_memory_folder() {

@@ -24,8 +24,9 @@ class Workspace {
   std::string make_memory_folder();
   /// And one that other hosts see. Processes there take its going for the runner's end.
   std::string make_shared_folder();
-  /// Takes back a folder from `make_temp_folder`, with whatever is in it.
-  void discard_temp_folder(const std::string& path);
+  /// Takes back a folder from `make_temp_folder`, with whatever is in it. Returns the mount points that it had to
+  /// leave.
+  Strings discard_temp_folder(const std::string& path);
 
   /// Adds one of the runner's libraries to LD_PRELOAD, after the user's own. It goes by a link named `alias`, since
   /// that variable cannot hold a path with a space or a colon.

@@ -157,7 +157,7 @@ class Execution {
   void finish(Running running, Outcome& outcome) {
     Pending& pending = pending_[running.lease.task];
     const Plan& plan = plans_[pending.index];
-    starter_.remove_folders(running.grant);
+    starter_.remove_folders(plan, running.grant);
     for (const std::string& name : outcome.lost_nodes) lose_node(name);
     // Any further attempt starts cold, so nothing that forks share, such as the hash seed, is the same again.
     leave_pool(pending);

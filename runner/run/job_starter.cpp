@@ -20,8 +20,12 @@ uint64_t JobStarter::start(const Plan& plan, Grant& grant, const std::vector<int
   return supervisor.adopt(std::make_unique<RemoteJob>(std::move(remote), workspace, supervisor.poller()));
 }
 
-void JobStarter::remove_folders(const Grant& grant) {
-  context_.supervisor.workspace().discard_temp_folder(grant.temp_folder);
+void JobStarter::remove_folders(const Plan& plan, const Grant& grant) {
+  for (const std::string& path : context_.supervisor.workspace().discard_temp_folder(grant.temp_folder)) {
+    context_.emit(
+        Notice{Notice::Level::Warning, plan.id + " left a mount point at " + real_path(path) +
+                                           "; it is untouched, so unmount it and remove the folders around it"});
+  }
   if (!grant.job_folder.empty()) remove_tree(grant.job_folder);
 }
 

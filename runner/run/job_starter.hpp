@@ -16,7 +16,7 @@ class JobStarter {
 
   /// Adds the folders to `grant`, and returns the supervisor's number for the job. `plan` must outlive it.
   uint64_t start(const Plan& plan, Grant& grant, const std::vector<int>& nodes);
-  void remove_folders(const Grant& grant);
+  void remove_folders(const Plan& plan, const Grant& grant);
 
  private:
   void listen_to(JobSpec& spec, const Plan& plan);

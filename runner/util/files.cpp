@@ -66,16 +66,20 @@ std::optional<std::vector<FolderEntry>> list_at(int parent, const char* name, in
 }
 
 // Works through descriptors, so a folder that is swapped for a link on the way is not followed.
-void remove_at(int parent, const char* name) {
-  if (::unlinkat(parent, name, AT_REMOVEDIR) == 0 || ::unlinkat(parent, name, 0) == 0) return;
+void remove_at(int parent, const std::string& name, const std::string& path, Strings& mount_points) {
+  if (::unlinkat(parent, name.c_str(), AT_REMOVEDIR) == 0) return;
+  if (errno == ENOTDIR && ::unlinkat(parent, name.c_str(), 0) == 0) return;
+  // The kernel says EBUSY of any mount point, also of a bind mount from the same device, before it looks inside.
+  if (errno == EBUSY) mount_points.push_back(path);
+  if (errno != ENOTEMPTY && errno != EEXIST) return;
   // Another user's folder stays as it is, and may still be open to us.
-  [[maybe_unused]] const int changed = ::fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
-  const Fd folder(::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  [[maybe_unused]] const int changed = ::fchmodat(parent, name.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW);
+  const Fd folder(::openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (!folder) return;
   for (const FolderEntry& entry : list_at(folder.get(), ".", 0).value_or(std::vector<FolderEntry>())) {
-    remove_at(folder.get(), entry.name.c_str());
+    remove_at(folder.get(), entry.name, join_path(path, entry.name), mount_points);
   }
-  ::unlinkat(parent, name, AT_REMOVEDIR);
+  ::unlinkat(parent, name.c_str(), AT_REMOVEDIR);
 }
 
 }  // namespace
@@ -171,8 +175,10 @@ void make_folders(const std::string& path) {
   if (error) throw MachineError("cannot create the folder " + shown_path(path) + ": " + error.message());
 }
 
-void remove_tree(const std::string& path) {
-  remove_at(AT_FDCWD, path.c_str());
+Strings remove_tree(const std::string& path) {
+  Strings mount_points;
+  remove_at(AT_FDCWD, path, path, mount_points);
+  return mount_points;
 }
 
 std::optional<std::vector<FolderEntry>> list_folder(const std::string& path) {

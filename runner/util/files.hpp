@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "util/text.hpp"
+
 namespace sr {
 
 const std::string& current_folder();
@@ -45,7 +47,8 @@ void replace_file(const std::string& path, std::string_view content);
 void make_folders(const std::string& path);
 
 /// Best effort. Follows no links, and gets into folders whose owner took away their permissions.
-void remove_tree(const std::string& path);
+/// It never enters a mount point, whose files are somebody else's, and returns those that it met.
+Strings remove_tree(const std::string& path);
 
 enum class EntryType { File, Folder, Link, Other };
 struct FolderEntry {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -198,3 +199,24 @@ def test_jobs_run_side_by_side(tree):
     for name in "abc":
         tree.shell(f"{name}.sh", f"cd $SCRATCH; touch {name}; await_file a; await_file b; await_file c")
     assert tree.run(".", "-j3").code == 0
+
+
+@pytest.mark.parametrize("ending", ["exit 1", "touch $SCRATCH/up; await_file $SCRATCH/never"], ids=["fails", "killed"])
+@pytest.mark.parametrize("place", ["$TMPDIR/deep/input", "$TMPDIR"])
+def test_clean_up_never_enters_a_mount_point(tree, ending, place):
+    if tree.command("unshare", "--mount", "true").code != 0:
+        pytest.skip("cannot make a mount namespace: that takes root")
+    data = tree.write("data/sub/precious.txt", "precious").parent.parent
+    data.chmod(0o755)
+    tree.shell("ex/a.sh", f"mkdir -p {place} && touch $TMPDIR/junk && mount --bind ../data {place} || exit 9\n{ending}")
+    runner = tree.start("ex", prefix=["unshare", "--mount"])
+    if "await_file" in ending:
+        tree.await_file("up")
+        runner.signal(signal.SIGKILL)
+    run = runner.wait()
+    wait_for(lambda: not tree.processes())
+    assert (data / "sub/precious.txt").read_text() == "precious" and data.stat().st_mode & 0o777 == 0o755
+    assert "await_file" in ending or "warning: ex/a.sh left a mount point at" in run.out
+    (left,) = tree.temp.iterdir()
+    assert place == "$TMPDIR" or not list(left.rglob("junk"))
+    shutil.rmtree(left)
