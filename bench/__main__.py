@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import cluster, endurance, scale, speed
+from . import cluster, endurance, growth, scale, speed
 
 BENCHMARKS: dict[str, Callable[[Path, int], bool]] = {
     "scipy": speed.scipy,
@@ -15,7 +15,7 @@ BENCHMARKS: dict[str, Callable[[Path, int], bool]] = {
     "native": speed.native,
     "single": speed.single,
     "list": scale.listing,
-    "growth": scale.growth,
+    "growth": growth.growth,
     "schedule": scale.schedule,
     "srun": cluster.srun,
     "flood": endurance.flood,

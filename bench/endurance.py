@@ -43,7 +43,7 @@ def flood(folder: Path, rounds: int) -> bool:
     write_shell(folder / "samples/lines.sh", "yes 'step done' | head -c 2000000000")
     write_shell(folder / "samples/endless.sh", "head -c 2000000000 /dev/zero")
     (folder / "sample-runner.toml").write_text("[[sample]]\nmatch = '*.sh'\nreject_output = ['NaN']\n")
-    peak = Command([RUNNER, "samples"], folder).own_peak()
+    peak = Command([RUNNER, "samples"], folder).seconds_and_peak()[1]
     passed = report_of(folder, "report")["summary"]["passed"]
     return check(peak < 30 and passed == 2, f"under 30 MB resident: {peak:.1f} MB")
 

@@ -25,6 +25,7 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 class Command:
     argv: list[str]
     folder: Path
+    exit_code: int = 0
 
     def start(self) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(self.argv, cwd=self.folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
@@ -37,7 +38,7 @@ class Command:
 
     def seconds(self) -> float:
         began = time.perf_counter()
-        if self.start().wait() != 0:
+        if self.start().wait() != self.exit_code:
             raise RuntimeError(f"{' '.join(self.argv)} failed")
         return time.perf_counter() - began
 
@@ -50,14 +51,17 @@ class Command:
             time.sleep(0.02)
         return peak
 
-    def own_peak(self) -> float:
-        """MB resident, of the command's own process."""
+    def seconds_and_peak(self) -> tuple[float, float]:
+        """The peak is in MB resident, of the command's own process."""
+        began = time.perf_counter()
         process = self.start()
         peak = 0.0
         while process.poll() is None:
             peak = max(peak, megabytes(process.pid, "status", "VmHWM"))
             time.sleep(0.002)
-        return peak
+        if process.returncode != self.exit_code:
+            raise RuntimeError(f"{' '.join(self.argv)} failed")
+        return time.perf_counter() - began, peak
 
 
 def megabytes(pid: int, file: str, field: str) -> float:

@@ -1,11 +1,10 @@
 """How the runner's own cost grows with the number of samples and the size of the machine."""
 
-import os
 import subprocess
 from pathlib import Path
 
 from .measure import BUILD, RUNNER, Command, check, race
-from .speed import SCIPY, write_programs
+from .speed import SCIPY
 
 
 def listing(folder: Path, rounds: int) -> bool:
@@ -23,24 +22,6 @@ def listing(folder: Path, rounds: int) -> bool:
     ratio = times["list"] / times["find and cat"]
     print(f"  list {times['list']:.2f} s, find and cat {times['find and cat']:.2f} s: {ratio:.2f}x")
     return check(ratio <= 3, "within 3x of reading every file once")
-
-
-def growth(folder: Path, rounds: int) -> bool:
-    """time and memory at 10,000 and at 100,000 empty programs"""
-    costs: dict[str, list[tuple[float, float]]] = {"list": [], "run": [], "report": []}
-    for count in (10_000, 100_000):
-        tree = folder / str(count)
-        tree.mkdir()
-        for program in write_programs(tree, count // 100):
-            for copy in range(99):
-                os.link(program, f"{program}-{copy}")
-        for name, rest in {"list": ["samples"], "run": ["samples"], "report": ["--junit", "-", "-q"]}.items():
-            command = Command([RUNNER, name, *rest], tree)
-            costs[name].append((command.seconds(), command.own_peak()))
-    for name, (small, large) in costs.items():
-        print(f"  {name:7}{small[0]:6.2f} s{small[1]:5.0f} MB   {large[0]:6.2f} s{large[1]:5.0f} MB")
-    in_step = all(large[i] < 15 * small[i] for small, large in costs.values() for i in (0, 1))
-    return check(in_step, "ten times the samples cost less than 15 times as much")
 
 
 def schedule(folder: Path, rounds: int) -> bool:

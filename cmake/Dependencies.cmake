@@ -4,6 +4,7 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(pugixml REQUIRED)
+find_package(Threads REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 
 find_package(re2 QUIET)
@@ -12,6 +13,10 @@ if(NOT TARGET re2::re2) # Debian 12 describes it to pkg-config only
   pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
   add_library(re2::re2 ALIAS PkgConfig::RE2)
 endif()
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED) # only its header is used
+add_library(xxHash::header INTERFACE IMPORTED)
+set_target_properties(xxHash::header PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${XXHASH_INCLUDE_DIR}")
 
 function(sr_note_absence have what)
   if(NOT ${have})

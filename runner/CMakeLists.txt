@@ -1,6 +1,6 @@
 # The stages, in the order that data moves through them. mpi/ is one of them, between machine and plan.
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
-sr_stage(util      ${here}/util      USES re2::re2)
+sr_stage(util      ${here}/util      USES re2::re2 xxHash::header)
 sr_stage(keeper    ${here}/keeper    AFTER util)
 sr_stage(config    ${here}/config    AFTER util USES fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
 sr_stage(machine   ${here}/machine   AFTER keeper USES fmt::fmt ${CMAKE_DL_LIBS})
@@ -13,7 +13,7 @@ sr_stage(process   ${here}/process   AFTER machine)
 sr_stage(remote    ${here}/remote    AFTER process cluster schedule)
 sr_stage(verdict   ${here}/verdict   AFTER plan process USES fmt::fmt)
 sr_stage(journal   ${here}/journal   AFTER plan USES fmt::fmt nlohmann_json::nlohmann_json)
-sr_stage(report    ${here}/report    AFTER journal USES fmt::fmt pugixml::pugixml)
+sr_stage(report    ${here}/report    AFTER journal USES fmt::fmt pugixml::pugixml Threads::Threads)
 sr_stage(run       ${here}/run       AFTER remote verdict journal USES fmt::fmt)
 sr_stage(cli       ${here}/cli       AFTER run report USES fmt::fmt CLI11::CLI11)
 

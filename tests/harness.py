@@ -37,6 +37,14 @@ def wait_for(condition, what="the condition"):
     return value
 
 
+def is_stopped(pid):
+    """A shell in vfork waits for its stopped child, and cannot stop before that has gone on."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] in "TD"
+    except OSError:
+        return False
+
+
 def mpi4py_settings(mpi, tree):
     """mpi4py's wheel picks its MPI library when it is imported, and knows MPICH's by another name than Debian's."""
     if mpi.name == "MPICH":

@@ -57,8 +57,9 @@ void store(const std::string& file, const std::string& identity, const CaseList&
 
 }  // namespace
 
-const CaseList& Catalogue::cases_of(const Command& binary, const ElfInfo& elf, uint64_t settings) {
-  const std::string file = join_path(folder_, std::to_string(Hash().add(binary.argv.front()).value()));
+const CaseList& Catalogue::cases_of(const Command& binary, const ElfInfo& elf, uint64_t settings,
+                                    const std::string& run) {
+  const std::string file = join_path(folder_, std::to_string(Hash().add(binary.argv.front()).add(run).value()));
   const std::string identity = identity_of(binary, elf, settings);
   CaseList& list = lists_.emplace_back(folder_.empty() ? CaseList() : load(file, identity));
   if (list.version == 0) {

@@ -16,7 +16,8 @@ class Catalogue {
   explicit Catalogue(std::string folder = "") : folder_(std::move(folder)) {}
 
   /// The result stays where it is. `settings` is a hash of whatever else could change the list.
-  const CaseList& cases_of(const Command& binary, const ElfInfo& elf, uint64_t settings);
+  /// Each `run` of a binary has a list of its own.
+  const CaseList& cases_of(const Command& binary, const ElfInfo& elf, uint64_t settings, const std::string& run);
 
  private:
   std::string folder_;

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "cli/history.hpp"
+#include "cli/reuse.hpp"
 #include "cli/session.hpp"
 #include "journal/merge.hpp"
 #include "report/plan_listing.hpp"
@@ -16,15 +16,15 @@ namespace sr {
 
 ExitCode run_command(const Options& options) {
   Session session(options);
-  Suite suite = find_suite(options.suite, session.machine());
+  Suite suite = find_suite(options.suite, session.facts().machine);
   require_samples(suite, options, session.console());
   if (options.resume) session.resume(suite);
-  if (options.rerun_failed) keep_failed(suite, options);
-  if (options.rerun_failed && suite.variants.empty()) {
-    return conclude({}, options, session.console(),
-                    {{Notice::Level::Note, "none of these samples failed in the last run"}});
-  }
-  return session.run(suite, options.rerun_failed);
+  if (!options.rerun_failed) return session.run(suite, false);
+  std::optional<Selected> wider = keep_failed(suite, options, session.facts());
+  // Even then the run is recorded: it shows which samples there are, and that its shard is up to date.
+  if (suite.selected.variants.empty())
+    suite.notices.push_back({Notice::Level::Note, "none of these samples failed when it last ran"});
+  return session.run(suite, true, std::move(wider));
 }
 
 ExitCode list_command(const Options& options) {
@@ -32,7 +32,7 @@ ExitCode list_command(const Options& options) {
   Facts facts(options.suite);
   Suite suite = find_suite(options.suite, facts.machine);
   require_samples(suite, options, console);
-  if (options.rerun_failed) keep_failed(suite, options);
+  if (options.rerun_failed) keep_failed(suite, options, facts);
   const std::vector<Plan> plans = plan_suite(suite, options.suite, facts);
 
   const Verbosity verbosity = options.console.verbosity;
@@ -45,6 +45,8 @@ ExitCode list_command(const Options& options) {
       plans, [](const Plan& plan) { return plan.verdict && plan.verdict->status() == Status::Skipped; });
   console.terminal().line(fmt::format("{}, {} to skip · {}", counted(plans.size(), "sample"), skipped,
                                       printable_line(facts.describe(options.execute.embed_python))));
+  console.terminal().flush();
+  console.terminal().writer().drain(false);
   for (const ListingFormat& format : kListingFormats) {
     if (const std::string& target = options.reports.find(format.name)->second; !target.empty())
       write_report(target, format.render(plans));
@@ -54,9 +56,8 @@ ExitCode list_command(const Options& options) {
 
 ExitCode report_command(const Options& options) {
   Console console(options.console_fd(), options.console);
-  Strings warnings;
-  RunRecord record =
-      load_merged(options.suite.paths.empty() ? Strings{options.results} : options.suite.paths, warnings);
+  auto [record, notes, warnings, is_damaged] =
+      load_merged(options.suite.paths.empty() ? Strings{options.results} : options.suite.paths);
   for (size_t index = 0; index < record.results.size(); ++index) {
     Result& result = record.results[index];
     result.verdict = forbid_skip(std::move(result.verdict), options.execute.forbidden_skips);
@@ -65,10 +66,11 @@ ExitCode report_command(const Options& options) {
   const size_t not_run = record.totals().not_run;
   if (not_run > 0) warnings.push_back(counted(not_run, "sample") + " never got a verdict");
   std::vector<Notice> remarks;
+  for (std::string& note : notes) remarks.push_back({Notice::Level::Note, std::move(note)});
   for (std::string& warning : warnings) remarks.push_back({Notice::Level::Warning, std::move(warning)});
   const ExitCode code = conclude(record, options, console, std::move(remarks));
   // Results with a hole in them must not turn a pipeline green.
-  return record.missing_shards.empty() && not_run == 0 ? code : ExitCode::SampleFailed;
+  return record.missing_shards.empty() && not_run == 0 && !is_damaged ? code : ExitCode::SampleFailed;
 }
 
 }  // namespace sr

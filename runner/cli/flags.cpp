@@ -7,6 +7,7 @@
 #include "cluster/slurm.hpp"
 #include "report/plan_listing.hpp"
 #include "util/error.hpp"
+#include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/text_file.hpp"
 
@@ -114,7 +115,7 @@ void add_selection_flags(CommandLine& command, Options& options) {
   group.repeated("--only", "ID", "Only the sample with exactly this id",
                  [only](const std::string& id) { only().insert(id); });
   group.value("--only-from", "FILE", "Only the ids in this file, one to a line or each ended by NUL",
-              [only](const std::string& file) {
+              [only, &selection = suite.selection](const std::string& file) {
                 const std::optional<std::string> raw = read_file(file, kLargestIdList);
                 // In UTF-16, a NUL comes with every letter.
                 const bool has_nuls =
@@ -124,6 +125,9 @@ void add_selection_flags(CommandLine& command, Options& options) {
                 for (const std::string_view id : split(text, has_nuls ? '\0' : '\n')) {
                   if (!(has_nuls ? id : trim(id)).empty()) ids.emplace(id);
                 }
+                for (const std::string& id : has_nuls ? std::set<std::string>() : ids) {
+                  if (ids.emplace(trim(id)).second) selection.padded.insert(id);
+                }
               });
   group.value(
       "--shard", "K/N", "Only the Kth of N equal parts; auto in a Slurm job array", [&](const std::string& given) {
@@ -132,7 +136,10 @@ void add_selection_flags(CommandLine& command, Options& options) {
         if (!shard) throw UsageError("--shard must be K/N with K from 1 to N, not '" + given + "'");
         suite.selection.shard = *shard;
       });
-  group.flag("--rerun-failed", "Only the samples that failed in the last run", [&] { options.rerun_failed = true; });
+  group.flag("--rerun-failed", "Only the samples whose last verdict is a failure, or that have none",
+             [&] { options.rerun_failed = true; });
+  group.value("--label", "TEXT", "Names this leg of a CI matrix; its verdicts are kept apart from other legs'",
+              [&](const std::string& given) { options.label = valid_utf8(trim(given)); });
 
   const Group config{command, "Config"};
   config.text("--config", "FILE", "A config, or a test_args.json, whose globs are relative to PATH",

@@ -73,14 +73,12 @@ class Draft {
   }
 
   void add_helpers() {
-    std::map<std::string, size_t> importers;
     for (const Sample& sample : found_.samples) {
-      for (const std::string& file : sample.neighbours) importers[file] += file != sample.path ? 1 : 0;
       if (sample.kind == SampleKind::Python) local_names_.emplace(stem(sample.path));
     }
     std::string lines;
     for (const Sample& sample : found_.samples) {
-      const size_t count = importers[sample.path];
+      const size_t count = sample.importers;
       if (count == 0) continue;
       // One with a __main__ guard is meant to be run as well.
       const bool is_helper = !sample.python.has_main_guard;

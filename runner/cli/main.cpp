@@ -4,7 +4,7 @@
 #include <new>
 
 #include "cli/commands.hpp"
-#include "cli/history.hpp"
+#include "cli/recall.hpp"
 #include "util/escape.hpp"
 #include "util/interrupt.hpp"
 

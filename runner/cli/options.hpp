@@ -20,8 +20,11 @@ struct Options {
   ConsoleOptions console;
   ReportTargets reports;
   std::string results = ".sample-runner";
+  std::string label;
   bool resume = false;
   bool rerun_failed = false;
+  /// Set when the last run's selection was dropped. It leaves out the samples that no run was ever to cover.
+  bool only_known_samples = false;
   bool watch = false;
   size_t min_ran = 0;
   int skip_exit_code = 0;

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "cli/history.hpp"
+#include "cli/recall.hpp"
+#include "cli/reuse.hpp"
+#include "journal/run_name.hpp"
 #include "machine/cores.hpp"
 #include "run/cluster_check.hpp"
 #include "run/descriptors.hpp"
@@ -13,6 +15,7 @@
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/interrupt.hpp"
+#include "util/path.hpp"
 
 namespace sr {
 namespace {
@@ -23,73 +26,121 @@ Notice how_to_resume(const Options& options, const std::string& why) {
   return {Notice::Level::Warning, why + "; to finish: sample-runner run " + shell_join(words)};
 }
 
+Strings roots_of(const Options& options) {
+  Strings roots;
+  for (const std::string& given : options.suite.paths) {
+    const std::string path = absolute_path(given);
+    roots.push_back(valid_utf8(
+        is_folder(path) ? real_path(path) : join_path(real_path(std::string(parent_folder(path))), file_name(path))));
+  }
+  return roots;
+}
+
 }  // namespace
 
 void Session::resume(Suite& suite) {
-  if (const auto folder = last_run(options_)) {
-    journal_.emplace(*folder);
-    resumed_ = read_journal(*folder);
+  const Store store(absolute_path(options_.results));
+  const Strings roots = roots_of(options_);
+  for (const auto& [folder, header] : store.headers()) {
+    if (header.roots != roots || header.shard != options_.suite.selection.shard || header.label != options_.label)
+      continue;
+    journal_.emplace(folder);
+    resumed_ = read_journal(folder);
+    break;
   }
   if (resumed_) {
-    keep_planned(suite, *resumed_);
+    keep_known(suite, options_, history_.emplace(store, std::span(&*resumed_, 1)));
   } else {
     suite.notices.push_back(
         {Notice::Level::Note, "there is no earlier run of these paths to resume, so all samples run"});
   }
 }
 
-ExitCode Session::run(Suite& suite, bool partial) {
-  for (const Tool* tool : options_.suite.tools) find_tool(*tool, facts_.machine);
-  check_cluster(facts_, suite, absolute_path(options_.results));
-  const std::vector<Plan> plans = plan_suite(suite, options_.suite, facts_);
-  if (auto notice = fit_jobs_to_descriptors(facts_, plans)) suite.notices.push_back(std::move(*notice));
-  const auto runs_python = [](const Plan& plan) {
-    return !plan.verdict && (plan.sample->kind == SampleKind::Python ||
-                             std::ranges::count(plan.programs, SampleKind::Python, &Sample::kind) > 0);
-  };
-  if (std::ranges::any_of(plans, runs_python)) facts_.machine.python();
-
-  RunRecord record = blank_record(plans, partial || (resumed_ && resumed_->record.header.partial));
-  record.header.shard_prints = suite.shard_prints;
-  if (resumed_) {
-    const size_t kept = carry_over(*std::exchange(resumed_, {}), record);
-    suite.notices.push_back(
-        {Notice::Level::Note, fmt::format("resuming: {} of {} already have a verdict", kept, plans.size())});
-  }
-  try {
-    execute_recorded(plans, record, suite.notices);
-  } catch (const MachineError&) {
-    supervisor_.reset();
-    if (journal_) conclude(record, options_, console_, {how_to_resume(options_, "stopped by an error")});
-    throw;
+ExitCode Session::run(Suite& suite, bool partial, std::optional<Selected> wider) {
+  run_selected(suite, partial, {});
+  // Exit code 0 needs a verdict on every sample, but whoever waits for a fix to be confirmed does not.
+  if (const Totals totals = record_.totals(); wider && totals.failed + totals.not_run == 0) {
+    const size_t count = wider->variants.size() - record_.results.size();
+    suite.selected = std::move(*wider);
+    suite.notices = {
+        {Notice::Level::Note, "going on with " + counted(count, "sample") + " that no run has selected yet"}};
+    run_selected(suite, partial, record_.results);
   }
   std::vector<Notice> remarks;
-  if (record.totals().not_run > 0) {
+  if (record_.totals().not_run > 0) {
     remarks.push_back(
         how_to_resume(options_, interrupt::signal() != 0 ? "interrupted" : "stopped at the first failure"));
   }
-  const ExitCode code = conclude(record, options_, console_, std::move(remarks));
+  const ExitCode code = conclude(record_, options_, console_, std::move(remarks));
+  tidy_store();
   journal_.reset();  // only now may another runner prune the logs that the reports quote
   return code;
 }
 
-RunRecord Session::blank_record(const std::vector<Plan>& plans, bool partial) const {
-  RunRecord record{.header = {timestamp(), current_folder(), own_arguments(options_), absolute_paths(options_),
-                              options_.suite.selection.shard, partial, facts_.describe(options_.execute.embed_python)}};
-  record.results.reserve(plans.size());
-  for (const Plan& plan : plans) {
-    record.results.push_back({.id = plan.id,
-                              .fingerprint = fingerprint(plan),
-                              .launch = plan.launch,
-                              .ranks = plan.processes,
-                              .is_helper = plan.sample->is_helper()});
+/// `finished` are results that this run already has, in the order of the selection.
+void Session::run_selected(Suite& suite, bool partial, std::vector<Result> finished) {
+  for (const Tool* tool : options_.suite.tools) find_tool(*tool, facts_.machine);
+  check_cluster(facts_, suite, absolute_path(options_.results));
+  const std::vector<Plan> plans = plan_suite(suite, options_.suite, facts_);
+  if (auto notice = fit_jobs_to_descriptors(facts_, plans)) suite.notices.push_back(std::move(*notice));
+
+  const Seconds so_far = finished.empty() ? Seconds(0) : record_.seconds;
+  start_record(suite, plans, partial);
+  record_.seconds = so_far;
+  auto next = finished.begin();
+  for (Result& result : record_.results) {
+    if (next != finished.end() && next->id == result.id) result = std::move(*next++);
   }
-  return record;
+  Reused reused;
+  if (resumed_ && history_) {
+    reused = reuse_verdicts(*history_, *resumed_, plans, record_);
+    history_.reset();
+    resumed_.reset();
+    suite.notices.push_back(
+        {Notice::Level::Note, fmt::format("resuming: {} of {} already have a verdict", reused.count, plans.size())});
+  }
+  try {
+    execute_recorded(plans, reused.from_other_runs, suite.notices);
+  } catch (const std::exception&) {
+    supervisor_.reset();
+    if (journal_) conclude(record_, options_, console_, {how_to_resume(options_, "stopped by an error")});
+    throw;
+  }
 }
 
-void Session::execute_recorded(const std::vector<Plan>& plans, RunRecord& record, const std::vector<Notice>& notices) {
+void Session::start_record(Suite& suite, const std::vector<Plan>& plans, bool partial) {
+  record_ = {.unselected = std::move(suite.selected.unselected)};
+  record_.results.reserve(plans.size());
+  ConditionsBuilder conditions(facts_, options_.suite, options_.execute);
+  for (const Plan& plan : plans) {
+    record_.results.push_back({.id = plan.id,
+                               .identity = plan.identity(),
+                               .label = options_.label,
+                               .conditions = conditions.of(plan),
+                               .launch = plan.launch,
+                               .ranks = plan.processes,
+                               .is_helper = plan.sample->is_helper()});
+  }
+  Strings paths;
+  for (const std::string& path : options_.suite.paths) paths.push_back(valid_utf8(absolute_path(path)));
+  const WallTime now = wall_time();
+  record_.header = {.started = timestamp(now),
+                    .folder = valid_utf8(current_folder()),
+                    .arguments = own_arguments(options_),
+                    .paths = std::move(paths),
+                    .shard = options_.suite.selection.shard,
+                    .partial = partial,
+                    .machine = facts_.describe(options_.execute.embed_python),
+                    .shard_prints = suite.selected.shard_prints,
+                    .label = options_.label,
+                    .roots = roots_of(options_),
+                    .began = now};
+}
+
+void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector<size_t>& taken_over,
+                               const std::vector<Notice>& notices) {
   const Store store(absolute_path(options_.results));
-  if (!journal_) journal_.emplace(store.create_run(record.header.shard));
+  if (!journal_) journal_.emplace(store.create_run(record_.header.shard));
   if (!supervisor_) {
     const PoolLimits limits{
         .warming = std::min(facts_.jobs, facts_.cores), .memory = usable_memory() / 4, .keep = options_.watch};
@@ -103,29 +154,37 @@ void Session::execute_recorded(const std::vector<Plan>& plans, RunRecord& record
     journal_->on(event);
     console_.on(event);
     if (!std::holds_alternative<RunStarted>(event)) return;
+    for (const size_t index : taken_over) journal_->add(record_.results[index]);
     store.mark_latest(journal_->folder());
     for (const Notice& notice : notices) console_.on(notice);
   };
   ExecuteOptions execute_options = options_.execute;
   execute_options.emit_output = options_.console.wants_output();
-  const Instant began = Clock::now();
   try {
-    execute(plans, record,
+    execute(plans, record_,
             {facts_, *supervisor_, execute_options, store.durations(), journal_->folder() + "/logs", emit});
   } catch (const interrupt::Interrupted&) {
     supervisor_.reset();  // during a probe that a verdict called for
   }
   if (!options_.watch) supervisor_.reset();
-  record.seconds += Clock::now() - began;
-  emit(RunEnded{record});
-  store.add_durations(record);
-  store.prune();
+  emit(RunEnded{record_});
+}
+
+/// A failure here costs no verdict, so it does not fail the run.
+void Session::tidy_store() {
+  try {
+    const Store store(absolute_path(options_.results));
+    store.add_durations(record_);
+    History::prune(store);
+  } catch (const std::exception& error) {
+    console_.on(Notice{Notice::Level::Warning, std::string("the results folder was not tidied: ") + error.what()});
+  }
 }
 
 void require_samples(const Suite& suite, const Options& options, Console& console) {
-  if (!suite.variants.empty()) return;
+  if (!suite.selected.variants.empty()) return;
   const Shard shard = options.suite.selection.shard;
-  if (!suite.shard_prints.empty() && shard.index > std::ssize(suite.shard_prints)) {
+  if (const Strings& prints = suite.selected.shard_prints; !prints.empty() && shard.index > std::ssize(prints)) {
     return console.on(
         Notice{Notice::Level::Note, "there are more shards than samples, and shard " + to_string(shard) + " is empty"});
   }
@@ -145,8 +204,12 @@ ExitCode conclude(const RunRecord& record, const Options& options, Console& cons
     remarks.push_back({Notice::Level::Warning,
                        fmt::format("{} ran, fewer than --min-ran {}", counted(ran, "sample"), options.min_ran)});
   }
+  // Files first: whoever reads the console or a pipe may never come back.
+  Strings problems = write_reports(record, options.reports, TargetKind::File);
   console.summarise(record, remarks);
-  write_reports(record, options.reports);
+  console.terminal().writer().drain(false);  // they may share a terminal
+  append(problems, write_reports(record, options.reports, TargetKind::Stream));
+  if (!problems.empty()) throw MachineError(join(problems, "; "));
   // For a harness that has a test for each id, a rank count that only came along to be compared with does not count.
   const auto& only = options.suite.selection.only;
   const auto count = [&](Status status) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "journal/format.hpp"
+#include "journal/history.hpp"
 #include "journal/journal.hpp"
 #include "util/error.hpp"
 
@@ -21,14 +21,20 @@ class Session {
   void resume(Suite& suite);
 
   /// Plans, runs and reports `suite`. `partial` says that it is only some of what the arguments select.
-  ExitCode run(Suite& suite, bool partial);
+  /// If none fails, it goes on with the rest of `wider`.
+  ExitCode run(Suite& suite, bool partial, std::optional<Selected> wider = {});
 
   Console& console() { return console_; }
-  Machine& machine() { return facts_.machine; }
+  Facts& facts() { return facts_; }
+  /// Of the last call of `run`.
+  const RunRecord& record() const { return record_; }
 
  private:
-  RunRecord blank_record(const std::vector<Plan>& plans, bool partial) const;
-  void execute_recorded(const std::vector<Plan>& plans, RunRecord& record, const std::vector<Notice>& notices);
+  void run_selected(Suite& suite, bool partial, std::vector<Result> finished);
+  void start_record(Suite& suite, const std::vector<Plan>& plans, bool partial);
+  void execute_recorded(const std::vector<Plan>& plans, const std::vector<size_t>& taken_over,
+                        const std::vector<Notice>& notices);
+  void tidy_store();
 
   const Options& options_;
   Facts facts_;
@@ -36,6 +42,8 @@ class Session {
   std::unique_ptr<Supervisor> supervisor_;
   std::optional<Journal> journal_;
   std::optional<StoredRun> resumed_;
+  std::optional<History> history_;  ///< set with `resumed_`
+  RunRecord record_;
 };
 
 /// Throws the error for exit code 4 if `suite` is empty.

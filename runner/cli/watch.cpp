@@ -5,22 +5,73 @@
 
 #include "cli/commands.hpp"
 #include "cli/session.hpp"
+#include "util/hash.hpp"
 #include "util/interrupt.hpp"
 
 namespace sr {
 namespace {
 
-using Fingerprints = std::unordered_map<std::string, uint64_t>;
+/// What each sample last ran with, to tell when it is to run again.
+class Watched {
+ public:
+  /// Keeps the variants that are new, or that have changed or whose inputs have.
+  void keep_changed(Suite& suite) {
+    FileStates files;
+    std::unordered_map<std::string, State> now;
+    suite.selected.keep([&](const Variant& variant) {
+      const auto known = samples_.extract(variant.id);
+      State& state = now[variant.id] = known ? std::move(known.mapped()) : State();
+      const bool has_changed = std::exchange(state.fingerprint, fingerprint(variant)) != fingerprint(variant);
+      const uint64_t inputs = digest(state.inputs, files);
+      return std::exchange(state.digest, inputs) != inputs || has_changed;
+    });
+    samples_ = std::move(now);
+    if (suite.selected.variants.empty()) rounds_in_a_row_ = 0;
+  }
 
-/// Keeps the variants that are new or differ from `known`, and brings that up to date.
-void keep_changed(Suite& suite, Fingerprints& known) {
-  Fingerprints now;
-  for (const Variant& variant : suite.variants) now[variant.id] = fingerprint(variant);
-  keep_variants(suite.variants, [&](const Variant& variant) {
-    return !known.contains(variant.id) || known[variant.id] != now[variant.id];
-  });
-  known = std::move(now);
-}
+  /// An input that changed during the round calls for another. Samples that write one another's inputs would keep that
+  /// up for ever, so there is a limit.
+  void take_results(const RunRecord& record) {
+    constexpr int kMostRoundsInARow = 3;
+    FileStates files;
+    for (const Result& result : record.results) {
+      State& state = samples_[result.id];
+      if (!result.has_verdict()) continue;
+      state.has_failed = result.status() == Status::Failed;
+      // A failure may come before the sample has loaded all that it did last time, or has said what it loaded.
+      if (!state.has_failed) state.inputs.clear();
+      for (const FileSetPtr& set : result.conditions.inputs) {
+        const auto has_its_files = [&](const FileSetPtr& known) { return known->paths == set->paths; };
+        if (std::ranges::none_of(state.inputs, has_its_files)) state.inputs.push_back(set);
+      }
+      state.digest = files.are_current(result.conditions.inputs) ? digest(state.inputs, files) : 0;
+    }
+    if (++rounds_in_a_row_ < kMostRoundsInARow) return;
+    for (auto& sample : samples_) sample.second.digest = digest(sample.second.inputs, files);
+  }
+
+  size_t failures() const {
+    return static_cast<size_t>(
+        std::ranges::count_if(samples_, [](const auto& sample) { return sample.second.has_failed; }));
+  }
+
+ private:
+  struct State {
+    uint64_t fingerprint = 0;
+    Inputs inputs;
+    uint64_t digest = 0;  ///< of the inputs as they were last seen
+    bool has_failed = false;
+  };
+
+  static uint64_t digest(const Inputs& inputs, FileStates& files) {
+    Hash hash;
+    for (const FileSetPtr& set : inputs) hash.add(files.current_key(*set));
+    return hash.value();
+  }
+
+  std::unordered_map<std::string, State> samples_;
+  int rounds_in_a_row_ = 0;
+};
 
 /// False if interrupted.
 bool pause(Seconds duration) {
@@ -40,7 +91,7 @@ bool pause(Seconds duration) {
 ExitCode watch_command(const Options& options) {
   constexpr Seconds kShortestPause{0.2};
   Session session(options);
-  Fingerprints known;
+  Watched watched;
   ExitCode code = ExitCode::Success;
   std::string last_problem;
   Seconds reading_time{};
@@ -48,17 +99,21 @@ ExitCode watch_command(const Options& options) {
   do {
     try {
       const Instant began = Clock::now();
-      Suite suite = find_suite(options.suite, session.machine());
+      Suite suite = find_suite(options.suite, session.facts().machine);
       if (is_first) require_samples(suite, options, session.console());
-      keep_changed(suite, known);
+      watched.keep_changed(suite);
       reading_time = Clock::now() - began;
       last_problem.clear();
-      if (suite.variants.empty()) continue;
+      if (suite.selected.variants.empty()) continue;
+      session.facts().machine.dependencies() = {};
       if (!is_first) session.console().terminal().line("");
       code = session.run(suite, !is_first);
       is_first = false;
-      if (interrupt::signal() == 0)
-        session.console().on(Notice{Notice::Level::Note, "watching for changes; Ctrl-C stops"});
+      watched.take_results(session.record());
+      if (interrupt::signal() != 0) break;
+      if (const size_t others = watched.failures() - session.record().totals().failed; others > 0)
+        session.console().on(Notice{Notice::Level::Warning, "still failing: " + counted(others, "other sample")});
+      session.console().on(Notice{Notice::Level::Note, "watching for changes; Ctrl-C stops"});
     } catch (const UsageError& error) {
       if (is_first) throw;
       // A config that is half edited is no reason to stop.

@@ -62,6 +62,38 @@ bool Rule::concerns(std::string_view path) const {
          });
 }
 
+void RuleList::add(Rule rule) {
+  for (const std::string& glob : rule.globs) {
+    const size_t cut = glob.find("::");
+    // Without a case, the "::" would be part of a name, which then goes on.
+    const std::string path = cut == std::string::npos ? glob : glob.substr(0, cut) + "*";
+    GlobIndex::Names parts = split(path, '/');
+    if (cut != std::string::npos && parts.back() == ".*") parts.pop_back();
+    by_path_.add(parts, rules_.size());
+    if (cut != std::string::npos && !rule.names_only) parts.push_back(std::string_view(glob).substr(cut + 2));
+    by_path_and_case_.add(parts, rules_.size());
+  }
+  rules_.push_back(std::move(rule));
+}
+
+std::vector<const Rule*> RuleList::matching(std::string_view path, const std::string* test_case) const {
+  GlobIndex::Names names = split(path, '/');
+  if (test_case != nullptr) names.emplace_back(*test_case);
+  std::vector<const Rule*> found;
+  for (const size_t i : (test_case != nullptr ? by_path_and_case_ : by_path_).candidates(names)) {
+    if (rules_[i].matches(path, test_case)) found.push_back(&rules_[i]);
+  }
+  return found;
+}
+
+std::vector<const Rule*> RuleList::concerning(std::string_view path) const {
+  std::vector<const Rule*> found;
+  for (const size_t i : by_path_.candidates(split(path, '/'))) {
+    if (rules_[i].concerns(path)) found.push_back(&rules_[i]);
+  }
+  return found;
+}
+
 ConfigFile read_config(const Value& root, const std::string& folder) {
   ConfigFile config{.folder = folder};
   for (const Value& member : root.table()) {
@@ -70,12 +102,12 @@ ConfigFile read_config(const Value& root, const std::string& folder) {
     } else if (member.key == "root") {
       config.is_root = member.boolean();
     } else if (member.key == "include") {
-      config.include = globs(member);
+      config.include = GlobList(globs(member));
       config.include_origin = member.where;
     } else if (member.key == "gpu_modules") {
       config.gpu_modules = member.strings();
     } else if (member.key == "exclude") {
-      config.exclude = globs(member);
+      config.exclude = GlobList(globs(member));
     } else if (member.key == "optional") {
       config.optional = member.strings();
     } else if (member.key == "required") {
@@ -83,7 +115,7 @@ ConfigFile read_config(const Value& root, const std::string& folder) {
     } else if (member.key == "max_ranks") {
       config.max_ranks = member.integer(1, 1'000'000);
     } else if (member.key == "sample") {
-      for (const Value& table : member.list()) config.rules.push_back(read_rule(table, folder));
+      for (const Value& table : member.list()) config.rules.add(read_rule(table, folder));
     } else {
       reject_top_level(member);
     }

@@ -6,6 +6,7 @@
 
 #include "config/settings.hpp"
 #include "config/value.hpp"
+#include "util/glob_index.hpp"
 
 namespace sr {
 
@@ -24,18 +25,35 @@ struct Rule {
   bool concerns(std::string_view path) const;
 };
 
+/// Rules in their order, indexed so that the work for one sample does not grow with their number.
+class RuleList {
+ public:
+  void add(Rule rule);
+
+  const std::vector<Rule>& all() const { return rules_; }
+  /// Those for which Rule::matches holds.
+  std::vector<const Rule*> matching(std::string_view path, const std::string* test_case) const;
+  /// Those for which Rule::concerns holds.
+  std::vector<const Rule*> concerning(std::string_view path) const;
+
+ private:
+  std::vector<Rule> rules_;
+  GlobIndex by_path_;
+  GlobIndex by_path_and_case_;
+};
+
 struct ConfigFile {
   std::string folder;    ///< what its globs and paths are relative to
   bool is_root = false;  ///< files above it do not apply
   std::string build_dir;
-  std::optional<Strings> include;
+  std::optional<GlobList> include;
   std::string include_origin;
-  Strings exclude;
+  GlobList exclude;
   Strings gpu_modules;
   Strings optional;
   Strings required;
   std::optional<int> max_ranks;
-  std::vector<Rule> rules;
+  RuleList rules;
   /// Whether a rule that matches nothing is worth a warning.
   bool rules_must_match = true;
 };

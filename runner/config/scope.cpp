@@ -42,20 +42,17 @@ void move_names(const Strings& names, Strings& to, Strings& from) {
 }  // namespace
 
 bool Scope::excludes(const std::string& path) const {
-  for (const auto& file : files) {
-    for (const std::string& glob : file->exclude) {
-      if (path_matches(glob, relative_to(path, file->folder))) return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(
+      files, [&](const auto& file) { return !file->exclude.matching(relative_to(path, file->folder)).empty(); });
 }
 
 std::optional<Strings> Scope::including_globs(std::string_view path) const {
-  const auto file = std::find_if(files.rbegin(), files.rend(), [](const auto& config) { return config->include; });
+  const auto file =
+      std::find_if(files.rbegin(), files.rend(), [](const auto& config) { return config->include.has_value(); });
   if (file == files.rend()) return std::nullopt;
   Strings matching;
-  std::ranges::copy_if(*(*file)->include, std::back_inserter(matching),
-                       [&](const std::string& glob) { return path_matches(glob, relative_to(path, (*file)->folder)); });
+  const GlobList& include = *(*file)->include;
+  for (const size_t i : include.matching(relative_to(path, (*file)->folder))) matching.push_back(include.globs()[i]);
   return matching;
 }
 
@@ -96,7 +93,11 @@ std::shared_ptr<const ConfigFile> ConfigLoader::load(const std::string& path, co
 }
 
 ScopePtr ConfigLoader::combine(const std::string& root, std::vector<std::shared_ptr<const ConfigFile>> files) const {
-  Scope scope{.root = root, .top = root, .files = std::move(files), .optional = {"torch", "cupy", "mpi4py"}};
+  Scope scope{.root = root,
+              .real_root = real_path(root),
+              .top = root,
+              .files = std::move(files),
+              .optional = {"torch", "cupy", "mpi4py"}};
   for (const auto& file : scope.files) {
     if (is_inside(scope.top, file->folder)) scope.top = file->folder;
     if (!file->build_dir.empty()) {

@@ -11,8 +11,9 @@ namespace sr {
 
 /// All the config that applies in one folder of one PATH.
 struct Scope {
-  std::string root;  ///< the PATH folder
-  std::string top;   ///< the root, or the folder of the outermost config file above it
+  std::string root;       ///< the PATH folder
+  std::string real_root;  ///< the same with its links resolved
+  std::string top;        ///< the root, or the folder of the outermost config file above it
   std::vector<std::shared_ptr<const ConfigFile>> files;  ///< weakest first
 
   std::string build_dir;    ///< empty when not set

@@ -39,7 +39,7 @@ ConfigFile read_test_args(const Value& root, const std::string& folder) {
   for (const Value& entry : root.table()) {
     const Value rule = as_rule(entry, {"skip", "min_gpus", "args", "runs"});
     const std::string glob = literal_glob(entry.key);
-    config.rules.push_back({{glob, glob + ".*"}, read_assignments(rule, folder), entry.where, true});
+    config.rules.add({{glob, glob + ".*"}, read_assignments(rule, folder), entry.where, true});
   }
   return config;
 }

@@ -10,7 +10,6 @@
 
 #include "util/error.hpp"
 #include "util/files.hpp"
-#include "util/glob.hpp"
 #include "util/interrupt.hpp"
 #include "util/path.hpp"
 
@@ -59,7 +58,7 @@ class Walker {
     for (const Sample& sample : found_.samples) repeated.push_back(may_repeat && !paths.insert(sample.path).second);
     std::erase_if(found_.samples,
                   [&](const Sample& sample) { return repeated[static_cast<size_t>(&sample - found_.samples.data())]; });
-    for (Sample& sample : found_.samples) sample.is_imported = reader_.is_imported(sample.path);
+    for (Sample& sample : found_.samples) sample.importers = reader_.importers_of(sample.path);
     found_.configs = loader_.files();
     for (const auto& config : found_.configs) warn_of_idle_includes(*config);
     found_.passed_over = reader_.passed_over();
@@ -75,14 +74,19 @@ class Walker {
 
  private:
   void warn_of_idle_includes(const ConfigFile& config) {
-    for (const std::string& glob : config.include.value_or(Strings())) {
-      const auto matches = [&](const std::string& path) {
-        const std::string_view relative = relative_to(path, config.folder);
-        return path_matches(glob, relative) || path_matches(glob, without_extension(relative));
-      };
-      if (!find_below(config.folder, matches))
-        found_.warnings.push_back(config.include_origin + ": '" + glob + "' in 'include' matches no file");
-    }
+    if (!config.include) return;
+    std::set<size_t> idle;
+    for (size_t i = 0; i < config.include->globs().size(); ++i) idle.insert(i);
+    find_below(config.folder, [&](const std::string& path) {
+      const std::string_view relative = relative_to(path, config.folder);
+      for (const std::string_view name : {relative, without_extension(relative)}) {
+        for (const size_t i : config.include->matching(name)) idle.erase(i);
+      }
+      return idle.empty();
+    });
+    for (const size_t i : idle)
+      found_.warnings.push_back(config.include_origin + ": '" + config.include->globs()[i] +
+                                "' in 'include' matches no file");
   }
 
   void walk(const std::string& folder, ScopePtr scope) {

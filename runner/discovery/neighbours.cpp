@@ -1,11 +1,9 @@
 #include "discovery/neighbours.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
-#include "discovery/compiled_source.hpp"
-#include "util/files.hpp"
+#include "discovery/gpu_modules.hpp"
 #include "util/hash.hpp"
 #include "util/interrupt.hpp"
 #include "util/path.hpp"
@@ -13,108 +11,181 @@
 namespace sr {
 namespace {
 
-std::string_view top_level(std::string_view module) {
-  return module.substr(0, module.find_first_of(".:"));
-}
-
-/// Whether the folder holds an extension module of this name, or the source that one is built from.
-bool holds_extension(const std::string& folder, std::string_view name) {
-  return std::ranges::any_of(list_folder(folder).value_or(std::vector<FolderEntry>()), [&](const FolderEntry& entry) {
-    const std::string_view ending = extension(entry.name);
-    return top_level(entry.name) == name &&
-           (ending == ".so" || ending == ".pyx" || ending == ".i" || is_compiled_source(entry.name));
-  });
+/// As much of a module's name as planning looks at. Each sample gets a copy of what its neighbours import, and a large
+/// package imports thousands of distinct names.
+std::string significant_part(const std::string& module, const Scope& scope) {
+  if (contains(module, "nccl") || lists_module(scope.gpu_modules, module)) return module;
+  std::string_view part = top_level(module);
+  for (const std::string_view package : kGpuModules) part = is_within(module, package) ? package : part;
+  for (const std::string_view package : kMaybeGpuModules) part = is_within(module, package) ? package : part;
+  return std::string(part);
 }
 
 }  // namespace
 
-struct Neighbours::Walk {
-  const std::string& folder;
-  Sample& sample;
-  /// By real path, since links can give one file any number of names.
-  std::set<std::tuple<std::string_view, bool, bool>> seen;
-  std::vector<std::pair<const Module*, Import>> waiting;
-};
-
-const Neighbours::Module* Neighbours::load(const std::string& base) {
-  const auto [entry, is_new] = modules_.try_emplace(base);
-  if (is_new) {
-    for (const char* ending : {"/__init__.py", ".py"}) {
-      const std::string file = base + ending;
-      if (!is_file(file)) continue;
-      const std::string text = read_file(file, kLargestScan).value_or("");
-      entry->second = Module{file, real_path(file), scan_python(text), Hash().add(text).value()};
-      break;
-    }
-  }
-  return entry->second ? &*entry->second : nullptr;
+Neighbours::Context& Neighbours::context_of(const std::string& folder, const ScopePtr& scope) {
+  const auto [entry, is_new] = contexts_.try_emplace({folder, scope->root, scope->gpu_modules}, Context{folder, scope});
+  if (is_new && !folder.empty() && folder != scope->root) entry->second.shared = &context_of("", scope);
+  return entry->second;
 }
 
-// The PATH folder comes last on sys.path, so whatever the script's folder or the interpreter provides hides it.
-const std::string& Neighbours::home_of(std::string_view name, const Walk& walk) {
-  const std::string& root = walk.sample.scope->root;
-  if (root == walk.folder) return root;
-  const std::string beside = join_path(walk.folder, name);
-  const auto [entry, is_new] = found_in_root_.try_emplace(beside + '\0' + root);
-  if (is_new) {
-    const std::string in_root = join_path(root, name);
-    entry->second = (load(in_root) != nullptr || is_folder(in_root)) && load(beside) == nullptr && !is_folder(beside) &&
-                    !holds_extension(walk.folder, name) && !machine_->has_module(std::string(name));
-  }
-  return entry->second ? root : walk.folder;
+bool Neighbours::hides_an_import(const Context& context) {
+  const ModuleFinder::Names& own = finder_.names_in(context.folder);
+  const ModuleFinder::Names& imported = context.shared->imported_names;
+  const bool has_fewer = own.size() < imported.size();
+  return std::ranges::any_of(has_fewer ? own : imported,
+                             [&](const std::string& name) { return (has_fewer ? imported : own).contains(name); });
 }
 
-void Neighbours::visit(const std::vector<Import>& imports, const Import& through, std::string_view importer,
-                       Walk& walk) {
-  for (Import import : imports) {
-    import.in_function |= through.in_function;
-    import.guarded |= through.guarded;
-    const size_t dots = std::min(import.module.find_first_not_of('.'), import.module.size());
-    std::string base = dots == 0 ? home_of(top_level(import.module), walk) : std::string(importer);
-    for (size_t i = 0; i < dots; ++i) base = parent_folder(base);
+bool Neighbours::resolve(const Import& import, std::string_view importer, Context& context, std::vector<Node*>& edges) {
+  const std::string& root = context.scope->root;
+  const size_t dots = std::min(import.module.find_first_not_of('.'), import.module.size());
+  const std::string_view name = top_level(import.module);
+  std::string base = dots == 0 ? context.folder : std::string(importer);
+  for (size_t i = 0; i < dots; ++i) base = parent_folder(base);
 
-    bool is_neighbour = dots > 0;
-    for (const std::string_view part : split(std::string_view(import.module).substr(dots), '.')) {
-      if (!part.empty()) base.append("/").append(part);  // empty for the package itself, in `from . import a`
-      const Module* module = load(base);
-      if (module == nullptr) continue;  // a folder without __init__.py may still hold the next part
-      is_neighbour = true;
-      if (walk.seen.emplace(module->real_file, import.in_function, import.guarded).second)
-        walk.waiting.emplace_back(module, import);
+  if (dots == 0 && context.folder.empty()) {
+    context.imported_names.emplace(name);
+    if (!finder_.is_provided_by_root(name, root)) return false;
+    base = root;
+  } else if (dots == 0 && context.shared != nullptr && finder_.names_in(root).contains(name) &&
+             !finder_.names_in(context.folder).contains(name) && finder_.is_provided_by_root(name, root)) {
+    std::vector<Node*> shared;
+    const bool is_neighbour = resolve(import, importer, *context.shared, shared);
+    for (Node* node : shared) summarise(*node);
+    if (!hides_an_import(context)) {
+      append(edges, shared);
+      return is_neighbour;
     }
-    if (!is_neighbour || lists_module(walk.sample.scope->gpu_modules, import.module))
-      walk.sample.python.imports.push_back(std::move(import));
+    base = root;
   }
+
+  bool is_neighbour = dots > 0;
+  for (const std::string_view part : split(std::string_view(import.module).substr(dots), '.')) {
+    if (!part.empty()) base.append("/").append(part);  // empty for the package itself, in `from . import a`
+    const ModuleFinder::Module* module = finder_.load(base);
+    if (module == nullptr) continue;  // a folder without __init__.py may still hold the next part
+    is_neighbour = true;
+    const Node node{module, &context, {"", import.in_function, import.guarded}};
+    edges.push_back(
+        &context.nodes.try_emplace({module->real_file, import.in_function, import.guarded}, node).first->second);
+  }
+  return is_neighbour;
+}
+
+void Neighbours::expand(Node& node) {
+  interrupt::throw_if_requested();
+  const Scope& scope = *node.context->scope;
+  for (Import import : node.module->imports) {
+    import.in_function |= node.through.in_function;
+    import.guarded |= node.through.guarded;
+    if (resolve(import, node.module->file, *node.context, node.edges) &&
+        !lists_module(scope.gpu_modules, import.module))
+      continue;
+    import.module = significant_part(import.module, scope);
+    node.imports.push_back(std::move(import));
+  }
+  count_importer(node.module->file, node.edges);
+}
+
+void Neighbours::count_importer(const std::string& file, const std::vector<Node*>& edges) {
+  if (edges.empty()) return;
+  const bool is_new = counted_.insert(file).second;
+  std::unordered_set<std::string_view> seen{file};
+  for (const Node* edge : edges) {
+    if (!seen.insert(edge->module->file).second) continue;
+    size_t& count = importers_[edge->module->file];
+    if (is_new || count == 0) ++count;
+  }
+}
+
+// Tarjan's algorithm for strongly connected components: modules that import one another have one summary.
+const Neighbours::Summary& Neighbours::summarise(Node& start) {
+  std::vector<Node*> open;
+  std::vector<std::pair<Node*, size_t>> path;  // each with the edge to try next
+  size_t visits = 0;
+  const auto enter = [&](Node& node) {
+    node.order = node.lowest = ++visits;
+    expand(node);
+    open.push_back(&node);
+    path.emplace_back(&node, 0);
+  };
+  if (!start.summary) enter(start);
+  while (!path.empty()) {
+    Node& node = *path.back().first;
+    if (size_t& next = path.back().second; next < node.edges.size()) {
+      Node& edge = *node.edges[next];
+      if (edge.order == 0) {
+        enter(edge);
+        continue;
+      }
+      if (!edge.summary) node.lowest = std::min(node.lowest, edge.lowest);
+      ++next;
+      continue;
+    }
+    path.pop_back();
+    if (node.lowest != node.order) continue;
+    const auto first = std::find(open.rbegin(), open.rend(), &node).base() - 1;
+    close_cycle({first, open.end()});
+    open.erase(first, open.end());
+  }
+  return *start.summary;
+}
+
+void Neighbours::close_cycle(const std::vector<Node*>& members) {
+  Summary summary;
+  std::set<uint64_t> hashes;  // sorted, so that it does not matter where the cycle was entered
+  std::unordered_set<const Summary*> merged;
+  for (Node* member : members) {
+    const Context& context = *member->context;
+    const std::string& file = member->module->file;
+    hashes.insert(member->module->hash);
+    summary.imports.insert(member->imports.begin(), member->imports.end());
+    summary.imports_from_root |=
+        context.folder.empty() || (!is_inside(file, context.folder) && is_inside(file, context.scope->root));
+    for (const Node* edge : member->edges) {
+      if (!edge->summary || !merged.insert(edge->summary.get()).second) continue;
+      hashes.insert(edge->summary->hash);
+      summary.imports.insert(edge->summary->imports.begin(), edge->summary->imports.end());
+      summary.imports_from_root |= edge->summary->imports_from_root;
+    }
+  }
+  summary.hash = Hash().add_each(hashes).value();
+  const auto shared = std::make_shared<const Summary>(std::move(summary));
+  for (Node* member : members) member->summary = shared;
 }
 
 void Neighbours::follow(Sample& sample, const std::string& folder) {
-  Walk walk{folder, sample, {}, {}};
-  visit(std::exchange(sample.python.imports, {}), {}, sample.path, walk);
-  if (walk.waiting.empty()) return;
+  if (sample.python.imports.empty()) return;
+  Context& context = context_of(folder, sample.scope);
+  std::vector<Node*> edges;
+  std::set<std::string, std::less<>> local_names;
+  std::erase_if(sample.python.imports, [&](const Import& import) {
+    if (!resolve(import, sample.path, context, edges)) return false;
+    local_names.emplace(top_level(import.module));
+    return !lists_module(sample.scope->gpu_modules, import.module);
+  });
+  count_importer(sample.path, edges);
 
   Hash fingerprint = Hash().add(sample.fingerprint);
-  for (size_t next = 0; next < walk.waiting.size(); ++next) {
-    interrupt::throw_if_requested();
-    const auto [module, through] = walk.waiting[next];
-    fingerprint.add(module->hash);
-    if (!has(sample.neighbours, module->file)) sample.neighbours.push_back(module->file);
-    if (module->file != sample.path) imported_.insert(module->file);
-    visit(module->source.imports, through, module->file, walk);
+  std::set<Import> indirect;
+  for (Node* edge : edges) {
+    const Summary& summary = summarise(*edge);
+    fingerprint.add(summary.hash);
+    indirect.insert(summary.imports.begin(), summary.imports.end());
+    sample.imports_from_root |= summary.imports_from_root;
   }
   sample.fingerprint = fingerprint.value();
-
-  std::set<Import> distinct;
-  std::erase_if(sample.python.imports, [&](const Import& import) { return !distinct.insert(import).second; });
+  append(sample.python.imports, indirect);
   Strings& leading = sample.python.leading;
   leading.erase(
-      std::ranges::find_if(leading,
-                           [&](const std::string& step) {
-                             const std::string base = join_path(home_of(top_level(step), walk), top_level(step));
-                             return load(base) != nullptr ||
-                                    std::ranges::any_of(sample.neighbours,
-                                                        [&](const std::string& file) { return is_inside(file, base); });
-                           }),
+      std::ranges::find_if(leading, [&](const std::string& step) { return local_names.contains(top_level(step)); }),
       leading.end());
+}
+
+size_t Neighbours::importers_of(const std::string& path) const {
+  const auto found = importers_.find(path);
+  return found == importers_.end() ? 0 : found->second;
 }
 
 }  // namespace sr

@@ -1,50 +1,70 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <unordered_map>
+#include <map>
+#include <memory>
+#include <tuple>
 #include <unordered_set>
 
+#include "discovery/module_finder.hpp"
 #include "discovery/sample.hpp"
-#include "machine/machine.hpp"
 
 namespace sr {
 
-/// Follows a script's imports into the modules beside it and in its PATH folder. Each is read once, however many
-/// scripts import it.
+/// Follows a script's imports into the modules beside it and in its PATH folder. All that a module leads to is summed
+/// up once, however many scripts import it.
 class Neighbours {
  public:
-  explicit Neighbours(Machine& machine) : machine_(&machine) {}
+  explicit Neighbours(Machine& machine) : finder_(machine) {}
 
-  /// Completes `sample.python`, `sample.neighbours` and `sample.fingerprint`. `folder` is the script's sys.path[0].
+  /// Completes `sample.python`, `imports_from_root` and `fingerprint`. `folder` is the script's sys.path[0].
   void follow(Sample& sample, const std::string& folder);
 
-  /// Whether any script so far, other than itself, imports this file.
-  bool is_imported(const std::string& path) const { return imported_.contains(path); }
+  /// How many other files have been seen to import this one.
+  size_t importers_of(const std::string& path) const;
 
  private:
-  struct Module {
-    std::string file;
-    std::string real_file;
-    PythonSource source;
+  /// Of a module and all that it imports.
+  struct Summary {
     uint64_t hash = 0;
+    std::set<Import> imports;  ///< of other modules than neighbours
+    bool imports_from_root = false;
   };
-  struct Walk;
+  struct Context;
+  /// A module as it is reached in one context, from inside a function or a `try` or not.
+  struct Node {
+    const ModuleFinder::Module* module;
+    Context* context;
+    Import through;
+    std::vector<Node*> edges;
+    std::vector<Import> imports;
+    size_t order = 0;  ///< of its visit, from 1
+    size_t lowest = 0;
+    std::shared_ptr<const Summary> summary;
+  };
+  /// What decides where an import leads.
+  struct Context {
+    std::string
+        folder;  ///< empty for the PATH folder's modules, as seen from any folder that hides none of their imports
+    ScopePtr scope;
+    Context* shared = nullptr;  ///< that other context, unless the folder is the PATH folder
+    /// By real path, since links can give one file any number of names.
+    std::map<std::tuple<std::string_view, bool, bool>, Node> nodes;
+    ModuleFinder::Names imported_names;  ///< in a shared context, the top-level names that its modules import
+  };
 
-  /// `base` is a module's path without ".py" or "/__init__.py".
-  const Module* load(const std::string& base);
-  /// The folder on sys.path that provides a top-level module: the script's own, unless only the PATH folder has it.
-  const std::string& home_of(std::string_view name, const Walk& walk);
-  void visit(const std::vector<Import>& imports, const Import& through, std::string_view importer, Walk& walk);
+  Context& context_of(const std::string& folder, const ScopePtr& scope);
+  /// Adds the modules that `import` loads to `edges`. False if it is not a neighbour.
+  bool resolve(const Import& import, std::string_view importer, Context& context, std::vector<Node*>& edges);
+  bool hides_an_import(const Context& context);
+  void expand(Node& node);
+  void count_importer(const std::string& file, const std::vector<Node*>& edges);
+  const Summary& summarise(Node& start);
+  static void close_cycle(const std::vector<Node*>& members);
 
-  Machine* machine_;
-  std::unordered_map<std::string, std::optional<Module>> modules_;
-  std::unordered_map<std::string, bool> found_in_root_;  ///< by the module's path beside the script, and the PATH
-  std::unordered_set<std::string> imported_;
+  ModuleFinder finder_;
+  std::map<std::tuple<std::string, std::string, Strings>, Context> contexts_;
+  std::unordered_map<std::string, size_t> importers_;
+  std::unordered_set<std::string> counted_;
 };
-
-/// Sources larger than this are scanned only this far.
-constexpr size_t kLargestScan = size_t{64} << 20U;
 
 }  // namespace sr

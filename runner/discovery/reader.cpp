@@ -80,7 +80,7 @@ bool SampleReader::read_other(Sample& sample, bool is_wanted) {
   if (!is_wanted && is_backup(path)) return false;
   const bool executable = is_executable(path);
   const std::optional<std::string> head = read_file(path, kHeadSize);
-  sample.fingerprint = file_stamp(path);
+  sample.fingerprint = Hash().add(file_stamp(path)).add(head.value_or("")).value();
   if (!head) return executable;  // it may well be a program, and starting it will tell
   if (starts_like_elf(*head)) {
     if (!read_native(sample)) return false;

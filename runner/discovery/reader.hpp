@@ -20,7 +20,7 @@ class SampleReader {
   /// Nothing if the file is no sample. One that was `named` on the command line always is.
   std::optional<Sample> read(const std::string& path, const ScopePtr& scope, bool named, bool is_link);
 
-  bool is_imported(const std::string& path) const { return neighbours_.is_imported(path); }
+  size_t importers_of(const std::string& path) const { return neighbours_.importers_of(path); }
   const PassedOver& passed_over() const { return passed_over_; }
   /// Sources with a `main` that were passed over for want of a build_dir.
   size_t passed_over_sources() const { return passed_over_sources_; }

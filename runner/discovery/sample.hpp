@@ -24,19 +24,19 @@ struct Sample {
   std::string built_path;
   bool not_built = false;
   bool looks_like_catch2 = false;
-  bool is_imported = false;  ///< by another sample
+  size_t importers = 0;  ///< other samples and their helpers that import it
   /// Changes when the file, a neighbour that it imports or its executable does.
   uint64_t fingerprint = 0;
 
   /// With the imports of its neighbouring modules in place of those modules. `leading` stops at the first neighbour.
   PythonSource python;
-  Strings neighbours;    ///< paths of those modules
-  Assignments own_rule;  ///< from a PEP 723 block
+  bool imports_from_root = false;  ///< one of those modules is found only through the PATH folder
+  Assignments own_rule;            ///< from a PEP 723 block
   std::unique_ptr<ElfInfo> elf;
 
   const std::string& program() const { return built_path.empty() ? path : built_path; }
   /// Such a module still runs, to show that it imports, but its pass checks nothing more.
-  bool is_helper() const { return is_imported && python.only_defines && !python.has_main_guard; }
+  bool is_helper() const { return importers > 0 && python.only_defines && !python.has_main_guard; }
 };
 
 }  // namespace sr

@@ -5,7 +5,6 @@
 
 #include <cerrno>
 
-#include "journal/format.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 
@@ -22,32 +21,53 @@ struct flock whole_file() {
 }  // namespace
 
 Journal::Journal(std::string folder)
-    : folder_(std::move(folder)),
-      file_(::open(journal_path(folder_).c_str(), O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666)) {
-  if (!file_) throw_errno("cannot write " + shown_path(journal_path(folder_)));
+    : context_{std::move(folder)},
+      file_(::open(journal_path(context_.run).c_str(), O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666)) {
+  if (!file_) throw_errno("cannot write " + shown_path(journal_path(context_.run)));
   struct flock lock = whole_file();
   // Other errors come from file systems without locks, where the run goes on unprotected.
   if (::fcntl(file_.get(), F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES)) {
-    throw UsageError("the run in " + shown_path(folder_) + " is still going; wait for it, or use another --results");
+    throw UsageError("the run in " + shown_path(context_.run) +
+                     " is still going; wait for it, or use another --results");
   }
-  const std::string last = read_file_end(journal_path(folder_), 1);
-  if (!last.empty() && last != "\n") write("\n");  // sets a torn line apart from what follows
+  const std::string last = read_file_end(journal_path(context_.run), 1);
+  is_resumed_ = !last.empty();
+  if (is_resumed_ && last != "\n") write("\n");  // sets a torn line apart from what follows
 }
 
 void Journal::on(const Event& event) {
   if (const auto* started = std::get_if<RunStarted>(&event)) {
-    std::string lines = run_line(started->record.header);
-    for (const Result& result : started->record.results) lines += plan_line(result);
-    write(lines);
+    begin(started->record);
+  } else if (const auto* retried = std::get_if<SampleRetried>(&event)) {
+    add(retried->result);
   } else if (const auto* finished = std::get_if<SampleFinished>(&event)) {
-    if (finished->result.status() != Status::NotRun) write(result_line(finished->result));
+    if (finished->result.has_verdict()) add(finished->result);
   } else if (const auto* ended = std::get_if<RunEnded>(&event)) {
     write(end_line(ended->record.seconds));
   }
 }
 
+void Journal::begin(const RunRecord& record) {
+  context_.folder = record.header.folder;
+  std::string lines = run_line(record);
+  for (const Result& result : record.results)
+    lines += plan_line(result, context_, is_resumed_ && !result.has_verdict());
+  if (record.unselected) {
+    for (const Unselected& sample : *record.unselected) lines += unselected_line(sample, context_);
+  }
+  write(lines);
+}
+
+void Journal::add(const Result& result) {
+  std::string lines;
+  for (const FileSetPtr& set : result.conditions.inputs) {
+    if (written_sets_.insert(set->key).second) lines += files_line(*set);
+  }
+  write(lines + result_line(result, context_));
+}
+
 void Journal::write(std::string_view lines) {
-  if (!write_all(file_.get(), lines)) throw_errno("cannot write " + shown_path(journal_path(folder_)));
+  if (!write_all(file_.get(), lines)) throw_errno("cannot write " + shown_path(journal_path(context_.run)));
 }
 
 bool is_in_progress(const std::string& folder) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 
 #include "journal/events.hpp"
+#include "journal/format.hpp"
 #include "util/fd.hpp"
 
 namespace sr {
@@ -16,13 +18,19 @@ class Journal {
 
   void on(const Event& event);
 
-  const std::string& folder() const { return folder_; }
+  /// Adds a verdict that the run takes over from another, after RunStarted.
+  void add(const Result& result);
+
+  const std::string& folder() const { return context_.run; }
 
  private:
+  void begin(const RunRecord& record);
   void write(std::string_view lines);
 
-  std::string folder_;
+  LineContext context_;
   Fd file_;
+  bool is_resumed_ = false;
+  std::unordered_set<uint64_t> written_sets_;
 };
 
 /// Whether a runner has that run's journal open.

@@ -1,6 +1,15 @@
 #include "journal/record.hpp"
 
+#include "util/escape.hpp"
+#include "util/path.hpp"
+
 namespace sr {
+
+void Result::rebase(const std::string& from, const std::string& to) {
+  if (from == to) return;
+  id = std::string(relative_to(identity.file, to)) + identity.suffix;
+  if (!reproduce.empty()) reproduce.insert(0, "cd " + shell_quote(from) + " && ");
+}
 
 Totals RunRecord::totals() const {
   Totals totals;

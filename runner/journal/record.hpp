@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "journal/inputs.hpp"
 #include "plan/cause.hpp"
 #include "plan/select.hpp"
 #include "util/clock.hpp"
@@ -21,10 +23,22 @@ struct LogRef {
   std::string_view stream() const { return std::string_view(path).substr(path.rfind('.') + 1); }
 };
 
+/// What a verdict was obtained under. It is reused only under the same.
+struct Conditions {
+  uint64_t fingerprint = 0;  ///< of the sample, its helpers and its rules
+  uint64_t setup = 0;        ///< of how it was started and judged; 0 if that is not known
+  std::string tools;         ///< the interpreter and launcher that were asked for, as flags
+  Inputs inputs;
+
+  bool has_key_of(const Conditions& other) const { return fingerprint == other.fingerprint && setup == other.setup; }
+};
+
 /// All that is kept of one sample. Until it has a verdict, its cause is NotRun.
 struct Result {
   std::string id;
-  uint64_t fingerprint = 0;
+  Identity identity;
+  std::string label;  ///< of its leg of a CI matrix
+  Conditions conditions;
   Launch launch = Launch::Direct;
   int ranks = 1;
 
@@ -38,9 +52,18 @@ struct Result {
   std::vector<LogRef> logs;
   std::string reproduce;
   bool is_helper = false;  ///< as in Sample
+  WallTime finished = 0;
+  bool awaits_retry = false;  ///< it is a failed attempt, and the run ended before the next one did
 
   Status status() const { return verdict.status(); }
+  bool has_verdict() const { return status() != Status::NotRun; }
   bool has_ranks() const { return sr::has_ranks(launch); }
+  /// The id without its suffix.
+  std::string_view id_of_file() const { return std::string_view(id).substr(0, id.size() - identity.suffix.size()); }
+  /// The id, with the label if there is one.
+  std::string name() const { return label.empty() ? id : id + " (" + label + ")"; }
+  /// Makes the id and the reproduce line, which hold in the folder `from`, hold in `to`.
+  void rebase(const std::string& from, const std::string& to);
 };
 
 struct RunHeader {
@@ -53,6 +76,9 @@ struct RunHeader {
   bool partial = false;
   std::string machine;   ///< as on the console's first line
   Strings shard_prints;  ///< as in Selected
+  std::string label;
+  Strings roots;  ///< `paths`, spelled as in identities
+  WallTime began = 0;
 };
 
 struct Totals {
@@ -68,7 +94,10 @@ struct RunRecord {
   RunHeader header;
   std::vector<Result> results;  ///< in the plan's order
   Seconds seconds{};
-  std::vector<int> missing_shards;  ///< of merged runs
+  std::vector<int> missing_shards;                    ///< of merged runs
+  std::optional<std::vector<Unselected>> unselected;  ///< as in Selected
+  /// By position in `results`: the failure that a sample was being retried after when the run was last stopped.
+  std::map<size_t, Verdict> interrupted_retries;
 
   Totals totals() const;
 };

@@ -6,11 +6,11 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <set>
 
 #include "journal/format.hpp"
 #include "journal/journal.hpp"
+#include "journal/run_name.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -22,27 +22,9 @@ constexpr size_t kRunsKept = 10;
 constexpr auto kLogKinds = std::to_array<std::string_view>({".stdout", ".stderr", ".sanitizer", ".catch2"});
 constexpr std::string_view kDurationsHeader = "# sample-runner durations, format 1\n";
 
-std::string format_time(const char* format, const timespec& time) {
-  tm parts{};
-  std::array<char, 64> text{};
-  ::strftime(text.data(), text.size(), format, ::gmtime_r(&time.tv_sec, &parts));
-  return text.data();
-}
+}  // namespace
 
-timespec wall_time() {
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME, &now);
-  return now;
-}
-
-/// The name's shard part, or nothing if no runner gave that name.
-std::optional<std::string> shard_in_name(std::string_view name) {
-  static const Regex kName(R"(\A\d{8}-\d{6}\.\d{6}-\d+(-shard-\d+-of-\d+)?\z)");
-  const auto groups = kName.groups(name);
-  return groups ? std::optional(groups->front()) : std::nullopt;
-}
-
-void remove_run(const std::string& run) {
+void Store::remove_run(const std::string& run) {
   const std::string logs = join_path(run, "logs");
   if (!is_link(logs)) {
     for (const FolderEntry& entry : list_folder(logs).value_or(std::vector<FolderEntry>())) {
@@ -55,47 +37,24 @@ void remove_run(const std::string& run) {
   ::rmdir(run.c_str());
 }
 
-}  // namespace
-
 Strings Store::runs() const {
   const std::string parent = join_path(folder_, "runs");
   Strings found;
   if (is_link(parent)) return found;
   for (const FolderEntry& entry : list_folder(parent).value_or(std::vector<FolderEntry>())) {
     const std::string run = join_path(parent, entry.name);
-    if (entry.type == EntryType::Folder && shard_in_name(entry.name) && !is_link(run + "/logs"))
-      found.insert(found.begin(), run);
+    if (entry.type == EntryType::Folder && is_run_name(entry.name) && !is_link(run + "/logs")) found.push_back(run);
   }
+  std::ranges::reverse(found);
   return found;
 }
 
-std::optional<RunHeader> Store::newest_header() const {
-  for (const std::string& run : runs()) {
-    if (auto stored = read_journal(run, true)) return std::move(stored->record.header);
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> Store::find_run(const Strings& paths, std::optional<Shard> shard) const {
+std::vector<Store::Run> Store::headers() const {
+  std::vector<Run> found;
   for (std::string& run : runs()) {
-    const auto stored = read_journal(run, true);
-    if (stored && stored->record.header.paths == paths && (!shard || stored->record.header.shard == shard))
-      return std::move(run);
+    if (auto stored = read_journal(run, true)) found.push_back({std::move(run), std::move(stored->record.header)});
   }
-  return std::nullopt;
-}
-
-Strings Store::shards_beside(const RunHeader& header) const {
-  Strings chosen;
-  std::set<int> shards;
-  for (std::string& run : runs()) {
-    const auto stored = read_journal(run, true);
-    if (!stored) continue;
-    const RunHeader& other = stored->record.header;
-    const bool belongs = other.shard.count == header.shard.count && other.paths == header.paths;
-    if (belongs && shards.insert(other.shard.index).second) chosen.push_back(std::move(run));
-  }
-  return chosen;
+  return found;
 }
 
 std::string Store::create_run(Shard shard) const {
@@ -106,10 +65,7 @@ std::string Store::create_run(Shard shard) const {
   const std::string parent = join_path(folder_, "runs");
   if (is_link(parent))
     throw MachineError(shown_path(parent) + " is a symbolic link; remove it, or use another --results");
-  const timespec now = wall_time();
-  std::string run =
-      fmt::format("{}/{}.{:06}-{}", parent, format_time("%Y%m%d-%H%M%S", now), now.tv_nsec / 1000, ::getpid());
-  if (shard.count > 1) run += fmt::format("-shard-{}-of-{}", shard.index, shard.count);
+  std::string run = join_path(parent, new_run_name(shard));
   make_folders(run + "/logs");
   if (is_new) replace_file(join_path(folder_, ".gitignore"), "*\n");
   return run;
@@ -123,14 +79,17 @@ void Store::mark_latest(const std::string& run) const {
     ::rename(draft.c_str(), latest.c_str());
 }
 
-void Store::prune() const {
-  std::set<std::string> shards;  // however many share the folder, the newest run of each stays for `report`
-  size_t age = 0;
-  for (const std::string& run : runs()) {
-    const std::string shard = shard_in_name(file_name(run)).value_or("");
-    const bool is_newest_of_shard = shards.insert(shard).second;
-    if (++age > kRunsKept && !is_newest_of_shard && !is_in_progress(run)) remove_run(run);
+Strings Store::expired_runs() const {
+  const Strings all = runs();
+  Strings expired;
+  std::set<std::pair<std::string, std::string>> seen;
+  for (size_t age = 0; age < all.size() && all.size() > kRunsKept; ++age) {
+    const auto stored = read_journal(all[age], true);
+    const bool is_newest_of_kind =
+        stored && seen.emplace(stored->record.header.label, to_string(stored->record.header.shard)).second;
+    if (age >= kRunsKept && !is_newest_of_kind && !is_in_progress(all[age])) expired.push_back(all[age]);
   }
+  return expired;
 }
 
 Durations Store::durations() const {
@@ -157,10 +116,6 @@ void Store::add_durations(const RunRecord& record) const {
   std::string text(kDurationsHeader);
   for (const auto& [id, seconds] : all) text += fmt::format("{:.3f}\t{}\n", seconds.count(), id);
   replace_file(path, text);
-}
-
-std::string timestamp() {
-  return format_time("%Y-%m-%dT%H:%M:%SZ", wall_time());
 }
 
 }  // namespace sr

@@ -18,23 +18,26 @@ class Store {
  public:
   explicit Store(std::string folder) : folder_(std::move(folder)) {}
 
+  const std::string& folder() const { return folder_; }
+
   /// The folders of its runs, newest first.
   Strings runs() const;
 
-  std::optional<RunHeader> newest_header() const;
-
-  /// The newest run of these paths, and of this shard if one is given.
-  std::optional<std::string> find_run(const Strings& paths, std::optional<Shard> shard) const;
-
-  /// The newest run of each shard of what `header` is a shard of, newest first.
-  Strings shards_beside(const RunHeader& header) const;
+  struct Run {
+    std::string folder;
+    RunHeader header;  ///< as at its first start
+  };
+  /// Those whose journal can be read, newest first.
+  std::vector<Run> headers() const;
 
   /// Makes the folder for a new run. Throws MachineError if it cannot.
   std::string create_run(Shard shard) const;
   void mark_latest(const std::string& run) const;
 
-  /// Removes all but the newest runs. It removes only files that a runner wrote, and no run in progress.
-  void prune() const;
+  /// The runs to prune: all but the newest ten, the newest of each label and shard, and those in progress.
+  Strings expired_runs() const;
+  /// It removes only files that a runner wrote.
+  static void remove_run(const std::string& run);
 
   Durations durations() const;
   void add_durations(const RunRecord& record) const;
@@ -42,8 +45,5 @@ class Store {
  private:
   std::string folder_;
 };
-
-/// The current time, as RunHeader::started has it.
-std::string timestamp();
 
 }  // namespace sr

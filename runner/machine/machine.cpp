@@ -20,14 +20,17 @@ const PythonFacts& Machine::python() {
   return *python_;
 }
 
-bool Machine::has_module(const std::string& name) {
-  const auto [entry, is_new] = modules_.try_emplace(name);
-  if (is_new && python().problem.empty()) {
-    entry->second =
-        python_->standard_modules.contains(name) ||
-        ask_python(*python_, {"module " + name}, overlaid(environment_, python_->environment))[0][0] == "yes";
-  }
-  return entry->second;
+bool Machine::has_module(const std::string& name, const std::function<Strings()>& others) {
+  if (const auto known = modules_.find(name); known != modules_.end()) return known->second;
+  if (!python().problem.empty()) return false;
+  Strings names{name};
+  append(names, others());
+  Strings questions;
+  for (const std::string& asked : names) questions.push_back("module " + asked);
+  const std::vector<Strings> answers = ask_python(python(), questions, overlaid(environment_, python().environment));
+  for (size_t i = 0; i < names.size(); ++i)
+    modules_[names[i]] = python().standard_modules.contains(names[i]) || answers[i][0] == "yes";
+  return modules_[name];
 }
 
 const std::optional<std::string>& Machine::compute_sanitizer() {

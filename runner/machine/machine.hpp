@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -32,7 +33,8 @@ class Machine {
   const PythonFacts& python();
 
   /// Whether the interpreter has this top-level module, in its standard library or installed.
-  bool has_module(const std::string& name);
+  /// If it has to be asked, the names from `others` are asked about in the same go.
+  bool has_module(const std::string& name, const std::function<Strings()>& others);
 
   DependencyGraph& dependencies() { return dependencies_; }
 

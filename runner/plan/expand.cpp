@@ -1,5 +1,8 @@
 #include "plan/expand.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include "plan/signs.hpp"
 #include "util/escape.hpp"
 
@@ -29,6 +32,37 @@ struct Expansion {
         variant.id += "[" + method + "]";
         variant.start_method = method;
         add_tools(std::move(variant));
+      }
+    }
+  }
+
+  /// Each run is split into cases or not by its own settings, and has the cases that its own arguments select.
+  void add_cases(const Sample& sample, const RunSettings& runs, RuleBook& rules, const CaseSource& cases_of) const {
+    std::vector<std::string_view> labels;
+    std::map<std::string_view, std::map<std::string, Variant>> cases;  // by label and run
+    for (const auto& run : runs) {
+      Variant whole{&sample, sample.id, run.second, run.first};
+      if (run.second->split_cases && !run.second->skip && run.second->processes.empty())
+        whole.listing = cases_of(whole);
+      if (whole.listing == nullptr || whole.listing->cases.empty()) {
+        add(whole, {run});
+        continue;
+      }
+      for (const TestCase& test : whole.listing->cases) {
+        if (!cases.contains(test.label)) labels.emplace_back(test.label);
+        whole.id = sample.id + "::" + test.label;
+        whole.test_case = &test;
+        cases[test.label].emplace(run.first, whole);
+      }
+    }
+    for (const std::string_view label : labels) {
+      const std::map<std::string, Variant>& by_run = cases[label];
+      const Variant& any = by_run.begin()->second;
+      for (const auto& run : rules.settings_of(sample, &any.test_case->label)) {
+        // A rule for the case may give it runs that the binary does not have.
+        const bool is_binarys = std::ranges::count(runs, run.first, &RunSettings::value_type::first) > 0;
+        if (const auto own = by_run.find(run.first); own != by_run.end() || !is_binarys)
+          add(own != by_run.end() ? own->second : any, {run});
       }
     }
   }
@@ -78,18 +112,10 @@ std::vector<Variant> expand(const std::vector<Sample>& samples, RuleBook& rules,
   const Expansion expansion{tools, partners, variants};
   for (const Sample& sample : samples) {
     const RunSettings runs = rules.settings_of(sample);
-    Variant whole{&sample, sample.id, runs.front().second, runs.front().first};
-    const Settings& settings = *whole.settings;
-    if (sample.looks_like_catch2 && settings.split_cases && !settings.skip && settings.processes.empty())
-      whole.listing = cases_of(whole);
-    if (whole.listing == nullptr || whole.listing->cases.empty()) {
-      expansion.add(whole, runs);
+    if (sample.looks_like_catch2) {
+      expansion.add_cases(sample, runs, rules, cases_of);
     } else {
-      for (const TestCase& test : whole.listing->cases) {
-        whole.id = sample.id + "::" + test.label;
-        whole.test_case = &test;
-        expansion.add(whole, rules.settings_of(sample, &test.label));
-      }
+      expansion.add({&sample, sample.id}, runs);
     }
   }
   // A client that is started with its server cannot run alone.

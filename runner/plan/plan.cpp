@@ -1,18 +1,11 @@
 #include "plan/plan.hpp"
 
-#include "util/hash.hpp"
 #include "util/path.hpp"
 
 namespace sr {
 
-uint64_t fingerprint(const Plan& plan) {
-  Hash hash;
-  hash.add(fingerprint(static_cast<const Variant&>(plan)))
-      .add(to_string(plan.launch))
-      .add(plan.processes)
-      .add(plan.gpus);
-  if (plan.verdict) hash.add(to_string(plan.verdict->cause));
-  return hash.value();
+std::string golden_path(const Plan& plan) {
+  return normal_path(fill_placeholders(plan.settings->golden, plan, ""));
 }
 
 std::string fill_placeholders(std::string text, const Plan& plan, const std::string& temp_folder) {

@@ -42,8 +42,8 @@ struct Plan : Variant {
   Origins origins;
 };
 
-/// Changes with the variant's fingerprint, and with the way it is started.
-uint64_t fingerprint(const Plan& plan);
+/// For a plan whose rules name one.
+std::string golden_path(const Plan& plan);
 
 /// Fills in {dir}, {stem}, {run} and {ranks}, and {tmp} with `temp_folder`.
 std::string fill_placeholders(std::string text, const Plan& plan, const std::string& temp_folder);

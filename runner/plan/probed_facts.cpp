@@ -14,11 +14,15 @@ const GpuFacts& ProbedFacts::gpus(bool needed, bool is_mpi) {
   return facts;
 }
 
-const std::vector<Dependency>& ProbedFacts::dependencies(const Sample& program, const Variant& variant) {
+const std::vector<Dependency>& linked_libraries(const Sample& program, const Variant& variant, Machine& machine) {
   const Environment& own = variant.settings->env;
   const std::string_view path =
-      value_of(own.contains("LD_LIBRARY_PATH") ? own : machine_.environment(), "LD_LIBRARY_PATH");
-  return machine_.dependencies().of(*program.elf, program.program(), path);
+      value_of(own.contains("LD_LIBRARY_PATH") ? own : machine.environment(), "LD_LIBRARY_PATH");
+  return machine.dependencies().of(*program.elf, program.program(), path);
+}
+
+const std::vector<Dependency>& ProbedFacts::dependencies(const Sample& program, const Variant& variant) {
+  return linked_libraries(program, variant, machine_);
 }
 
 LauncherChoice ProbedFacts::launcher(const Variant& variant) {

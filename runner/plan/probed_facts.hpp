@@ -6,6 +6,9 @@
 
 namespace sr {
 
+/// Of one of the variant's programs, which is an ELF file.
+const std::vector<Dependency>& linked_libraries(const Sample& program, const Variant& variant, Machine& machine);
+
 /// Answers the planner from the real machine.
 class ProbedFacts : public PlanFacts {
  public:

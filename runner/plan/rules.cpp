@@ -55,17 +55,17 @@ void limit_samples(size_t count) {
 
 RunSettings RuleBook::settings_of(const Sample& sample, const std::string* test_case) {
   Rules rules;
+  const bool is_first_case = test_case != nullptr && std::exchange(last_with_cases_, &sample) != &sample;
   for (const auto& file : sample.scope->files) {
-    const std::string_view path = relative_to(sample.path, file->folder);
+    std::vector<std::string_view> names{relative_to(sample.path, file->folder)};
     // A source also answers to the name of its executable.
-    const std::string_view alias = sample.built_path.empty() ? "" : without_extension(path);
-    for (const Rule& rule : file->rules) {
-      if (rule.matches(path, test_case) || (!alias.empty() && rule.matches(alias, test_case))) {
-        rules.push_back(&rule);
-      } else if (test_case != nullptr && (rule.concerns(path) || rule.concerns(alias))) {
-        tried_on_cases_.insert(&rule);
-      }
+    if (!sample.built_path.empty()) names.push_back(without_extension(names.front()));
+    std::set<const Rule*> matching;
+    for (const std::string_view name : names) {
+      for (const Rule* rule : file->rules.matching(name, test_case)) matching.insert(rule);
+      for (const Rule* rule : is_first_case ? file->rules.concerning(name) : Rules()) tried_on_cases_.insert(rule);
     }
+    append(rules, matching);
   }
   const auto [entry, is_new] = shared_.try_emplace(rules);
   if (is_new) {
@@ -80,16 +80,25 @@ Strings RuleBook::warnings(const Discovery& discovery) const {
   std::map<std::string, const Rule*> idle;  // by origin, since --config is read once for each PATH
   std::set<std::string> busy;
   for (const auto& file : discovery.configs) {
-    for (const Rule& rule : file->rules) {
-      const auto matches = [&](const std::string& path) {
-        const std::string_view relative = relative_to(path, file->folder);
-        return rule.concerns(relative) || rule.concerns(without_extension(relative));
-      };
-      if (!file->rules_must_match || used_.contains(&rule) ||
-          (!tried_on_cases_.contains(&rule) && find_below(file->folder, matches))) {
-        busy.insert(rule.origin);
-      } else {
+    std::set<const Rule*> unmatched;
+    for (const Rule& rule : file->rules.all()) {
+      if (file->rules_must_match && !used_.contains(&rule)) unmatched.insert(&rule);
+    }
+    const auto cross_out = [&](const std::string& path) {
+      const std::string_view relative = relative_to(path, file->folder);
+      for (const std::string_view name : {relative, without_extension(relative)}) {
+        for (const Rule* rule : file->rules.concerning(name)) {
+          if (!tried_on_cases_.contains(rule)) unmatched.erase(rule);
+        }
+      }
+      return unmatched.empty();
+    };
+    if (!unmatched.empty()) find_below(file->folder, cross_out);
+    for (const Rule& rule : file->rules.all()) {
+      if (unmatched.contains(&rule)) {
         idle.emplace(rule.origin, &rule);
+      } else {
+        busy.insert(rule.origin);
       }
     }
   }

@@ -30,6 +30,7 @@ class RuleBook {
   std::map<Rules, RunSettings> shared_;  ///< most samples have the same rules as many others
   std::set<const Rule*> used_;
   std::set<const Rule*> tried_on_cases_;
+  const Sample* last_with_cases_ = nullptr;
 };
 
 }  // namespace sr

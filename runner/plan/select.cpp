@@ -9,21 +9,30 @@
 namespace sr {
 namespace {
 
-/// Returns Selected::shard_prints.
-Strings keep_shard(std::vector<Variant>& variants, Shard shard) {
+/// `shard_of` gives Unselected::shard for a variant that is to go.
+void drop(Selected& selected, const std::function<std::optional<int>(const Variant&)>& shard_of) {
+  std::erase_if(selected.variants, [&](const Variant& variant) {
+    const std::optional<int> shard = shard_of(variant);
+    if (shard && selected.unselected) selected.unselected->push_back({variant.id, variant.identity(), *shard});
+    return shard.has_value();
+  });
+}
+
+void keep_shard(Selected& selected, Shard shard) {
   // Dealt out in turn by sorted id. The rank counts of one run stay together.
   const auto hand = [](const Variant& variant) { return variant.family.empty() ? variant.id : variant.family; };
   std::map<std::string, int> shard_of;
-  for (const Variant& variant : variants) shard_of[hand(variant)];
+  for (const Variant& variant : selected.variants) shard_of[hand(variant)];
   int dealt = 0;
   for (auto& entry : shard_of) entry.second = dealt++ % shard.count + 1;
   std::vector<Hash> hashes(static_cast<size_t>(std::min(dealt, shard.count)));
-  for (const Variant& variant : variants)
-    hashes[static_cast<size_t>(shard_of[hand(variant)] - 1)].add(variant.id).add(fingerprint(variant));
-  std::erase_if(variants, [&](const Variant& variant) { return shard_of[hand(variant)] != shard.index; });
-  Strings prints;
-  for (const Hash& hash : hashes) prints.push_back(std::to_string(hash.value()));
-  return prints;
+  for (const Variant& variant : selected.variants)
+    hashes[static_cast<size_t>(shard_of[hand(variant)] - 1)].add(variant.identity().key()).add(fingerprint(variant));
+  for (const Hash& hash : hashes) selected.shard_prints.push_back(std::to_string(hash.value()));
+  drop(selected, [&](const Variant& variant) {
+    const int index = shard_of[hand(variant)];
+    return index == shard.index ? std::nullopt : std::optional(index);
+  });
 }
 
 }  // namespace
@@ -49,15 +58,16 @@ bool id_matches(std::string_view pattern, std::string_view id) {
          (matches(std::string(pattern)) || matches(replace_all(std::string(pattern), "[", "\\[")));
 }
 
-void keep_variants(std::vector<Variant>& variants, const std::function<bool(const Variant&)>& wanted) {
+void Selected::keep(const std::function<bool(const Variant&)>& wanted) {
   std::vector<bool> kept(variants.size());
   size_t smallest = 0;
   for (size_t i = 0; i < variants.size(); ++i) {
     if (!variants[i].is_compared() || variants[i].family != variants[smallest].family) smallest = i;
     if (wanted(variants[i])) kept[i] = kept[smallest] = true;
   }
-  std::erase_if(variants,
-                [&](const Variant& variant) { return !kept[static_cast<size_t>(&variant - variants.data())]; });
+  drop(*this, [&](const Variant& variant) {
+    return kept[static_cast<size_t>(&variant - variants.data())] ? std::nullopt : std::optional(0);
+  });
 }
 
 Selected select(std::vector<Variant> variants, const Selection& selection) {
@@ -67,14 +77,15 @@ Selected select(std::vector<Variant> variants, const Selection& selection) {
              (variant.id != variant.sample->id && id_matches(pattern, variant.sample->id));
     });
   };
-  std::erase_if(variants, [&](const Variant& variant) { return matches(selection.exclude, variant); });
-  keep_variants(variants,
-                [&](const Variant& variant) { return selection.keep.empty() || matches(selection.keep, variant); });
-  Strings prints = selection.shard.count > 1 ? keep_shard(variants, selection.shard) : Strings();
+  Selected selected{.variants = std::move(variants)};
+  if (!selection.only) selected.unselected.emplace();
+  drop(selected,
+       [&](const Variant& variant) { return matches(selection.exclude, variant) ? std::optional(0) : std::nullopt; });
+  selected.keep([&](const Variant& variant) { return selection.keep.empty() || matches(selection.keep, variant); });
+  if (selection.shard.count > 1) keep_shard(selected, selection.shard);
   // Last, so that an id from a listing selects its sample again under the same flags.
-  if (selection.only)
-    keep_variants(variants, [&](const Variant& variant) { return selection.only->contains(variant.id); });
-  return {std::move(variants), std::move(prints)};
+  if (selection.only) selected.keep([&](const Variant& variant) { return selection.only->contains(variant.id); });
+  return selected;
 }
 
 }  // namespace sr

@@ -26,18 +26,30 @@ struct Selection {
   Strings exclude;                            ///< --exclude
   std::optional<std::set<std::string>> only;  ///< --only and --only-from
   Shard shard;
+  /// Lines of --only-from with spaces around them. `only` has each both as it is and trimmed, and one of those is
+  /// meant.
+  std::set<std::string> padded;
+};
+
+/// A sample that was found and is not run.
+struct Unselected {
+  std::string id;
+  Identity identity;
+  int shard = 0;  ///< set if it was left out only for being in that other shard
 };
 
 /// Text that is part of the id matches. So does a glob for the whole id, or for its end from any folder on.
 bool id_matches(std::string_view pattern, std::string_view id);
 
-/// Keeps the variants that are `wanted`, and the smallest rank count that each is to be compared with.
-void keep_variants(std::vector<Variant>& variants, const std::function<bool(const Variant&)>& wanted);
-
 struct Selected {
   std::vector<Variant> variants;
+  /// The others that were found. Nothing if --only kept them from being looked for.
+  std::optional<std::vector<Unselected>> unselected;
   /// If it is a shard: for each shard that has samples, a text that changes when they do.
   Strings shard_prints;
+
+  /// Keeps the variants that are `wanted`, and the smallest rank count that each is to be compared with.
+  void keep(const std::function<bool(const Variant&)>& wanted);
 };
 
 /// Shards depend on the ids alone, so machines with different histories cut the same ones.

@@ -4,40 +4,17 @@
 #include <array>
 #include <climits>
 
+#include "discovery/gpu_modules.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 
 namespace sr {
 namespace {
 
-/// These can do nothing without a GPU.
-constexpr auto kGpuModules = std::to_array<std::string_view>({"cupy",       "cupyx",          "nvmath",
-                                                              "cuda",       "numba.cuda",     "pycuda",
-                                                              "skcuda",     "cudf",           "pylibcudf",
-                                                              "cuml",       "cugraph",        "pylibcugraph",
-                                                              "cuspatial",  "cuvs",           "cusignal",
-                                                              "cuxfilter",  "pylibraft",      "raft_dask",
-                                                              "rmm",        "dask_cuda",      "dask_cudf",
-                                                              "cuquantum",  "cutensor",       "cudnn",
-                                                              "cutlass",    "cutlass_cppgen", "nvshmem",
-                                                              "tensorrt",   "tensorrt_llm",   "cvcuda",
-                                                              "flash_attn", "flashinfer",     "transformer_engine"});
-/// These also run on the CPU.
-constexpr auto kMaybeGpuModules =
-    std::to_array<std::string_view>({"torch",        "torchvision", "torchaudio",  "lightning",   "pytorch_lightning",
-                                     "transformers", "accelerate",  "diffusers",   "deepspeed",   "vllm",
-                                     "jax",          "flax",        "triton",      "tilelang",    "tensorflow",
-                                     "keras",        "paddle",      "mxnet",       "onnxruntime", "warp",
-                                     "taichi",       "cudaq",       "cupynumeric", "legate",      "cucim",
-                                     "kvikio",       "nvidia.dali", "pyopencl"});
 constexpr auto kCudaLibraries =
     std::to_array<std::string_view>({"libcuda.so", "libcudart", "libcublas", "libcufft", "libcurand", "libcusolver",
                                      "libcusparse", "libcudnn", "libcudss", "libcutensor", "libcufile", "libcustatevec",
                                      "libnvrtc", "libnvJitLink", "libnvjpeg", "libnvshmem", "libnpp", "libnccl"});
-
-bool is_within(std::string_view module, std::string_view package) {
-  return module.starts_with(package) && (module.size() == package.size() || module[package.size()] == '.');
-}
 
 void note(std::string& sign, std::string_view verb, std::string_view what) {
   if (sign.empty()) sign.append(verb).append(" ").append(what);

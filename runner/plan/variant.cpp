@@ -1,8 +1,21 @@
 #include "plan/variant.hpp"
 
+#include <algorithm>
+
+#include "util/escape.hpp"
 #include "util/hash.hpp"
+#include "util/path.hpp"
 
 namespace sr {
+
+Identity Variant::identity() const {
+  const Scope& scope = *sample->scope;
+  return {valid_utf8(join_path(scope.real_root, relative_to(sample->path, scope.root))), id.substr(sample->id.size())};
+}
+
+bool Variant::runs_python() const {
+  return sample->kind == SampleKind::Python || std::ranges::count(programs, SampleKind::Python, &Sample::kind) > 0;
+}
 
 Seconds Variant::timeout() const {
   const Seconds scaled = settings->timeout * settings->timeout_scale;
@@ -18,11 +31,7 @@ uint64_t fingerprint(const Variant& variant) {
   for (const Assignment& assignment : variant.settings->trace) {
     if (!assignment.origin.starts_with("--")) hash.add(assignment.key).add(assignment.value);
   }
-  for (const Strings* names : {&scope.optional, &scope.required}) {
-    for (const std::string& name : *names) hash.add(name);
-    hash.add(names->size());
-  }
-  return hash.value();
+  return hash.add_each(scope.optional).add_each(scope.required).value();
 }
 
 }  // namespace sr

@@ -8,6 +8,7 @@
 #include "cases/cases.hpp"
 #include "config/settings.hpp"
 #include "discovery/sample.hpp"
+#include "plan/identity.hpp"
 #include "plan/tool.hpp"
 
 namespace sr {
@@ -32,6 +33,8 @@ struct Variant {
     return tool != nullptr && sample->kind == SampleKind::Python && !settings->sanitize.replay.empty();
   }
   bool runs_under_tool() const { return tool != nullptr && tool->kind != Tool::Kind::None && !is_replayed(); }
+  Identity identity() const;
+  bool runs_python() const;
   Seconds timeout() const;
   const Sample& program_of(int rank) const { return programs.empty() ? *sample : *programs[static_cast<size_t>(rank)]; }
   /// Whether its output is held against that of its family's smallest count.

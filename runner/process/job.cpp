@@ -30,7 +30,7 @@ bool Job::begin() {
     ImportNode* const node = rank.script ? rank.script->warm : nullptr;
     if (node != nullptr && !services_.hosts.is_settled(node, services_.poller)) return false;
   }
-  started_ = services_.poller.now();
+  stopwatch_.emplace(services_.poller);
   if (spec_.launcher) {
     LineSink sink;
     if (spec_.on_line) sink = [this](std::string_view line) { spec_.on_line(std::nullopt, line); };
@@ -43,32 +43,70 @@ bool Job::begin() {
 }
 
 void Job::advance() {
-  if (done_ || (!started_ && !stopping_ && !begin())) return;
+  if (done_ || (!stopwatch_ && !stopping_ && !begin())) return;
   Process& first = ranks_.front().process();
   const bool holds_peers = spec_.peers_on_demand && !first.outcome().mpi.initialising;
-  for (Rank& rank : ranks_) rank.advance(!holds_peers || &rank == &ranks_.front());
+  bool was_held_up = std::exchange(has_called_, false);
+  for (Rank& rank : ranks_) {
+    const bool may_start = !holds_peers || &rank == &ranks_.front();
+    was_held_up |= may_start && rank.process().is_unstarted();
+    rank.advance(may_start);
+    was_held_up |= rank.process().had_full_pipe();
+  }
+  if (stopwatch_) stopwatch_->update(was_held_up);
   if (holds_peers && first.is_done() && !stopping_) stop(Seconds(0));
   if (launcher_) watch_launcher();
   if (spec_.numbered) watch_ranks();
 
   Poller& poller = services_.poller;
   const auto is_done = [](Rank& rank) { return rank.process().is_done(); };
-  const auto has_exited = [](Rank& rank) { return rank.process().outcome().status.has_value(); };
-  // The wait for a leak to end by itself is the runner's time, not the sample's.
-  const bool sample_is_over =
-      std::ranges::all_of(ranks_, has_exited) && !(launcher_ && std::ranges::all_of(ranks_, is_done));
-  if (!stopping_ && !sample_is_over && poller.reached(*started_ + spec_.timeout)) {
-    outcome_.timed_out = true;
-    stop(kTimeoutGrace, true);
-  }
+  if (!stopping_) check_timeout();
   if (!std::ranges::all_of(ranks_, is_done)) return;
 
   // A launcher takes up to seconds to end in good order, and all it would clean up is in folders of the runner's.
   if (launcher_ && stopping_) launcher_->stop(poller, Seconds(0));
   if (launcher_ && !launcher_->is_done()) return;
   if (launcher_) services_.workspace.give_back(launcher_->take_keeper());
-  if (started_) outcome_.elapsed = poller.now() - *started_;
+  if (stopwatch_) outcome_.elapsed = stopwatch_->elapsed_at(last_exit_time().value_or(Clock::now()));
   done_ = true;
+}
+
+std::optional<Instant> Job::last_exit_time() {
+  Instant last;
+  for (Rank& rank : ranks_) {
+    const std::optional<Instant> time = rank.process().exit_time();
+    if (!time) return std::nullopt;
+    last = std::max(last, *time);
+  }
+  return last;
+}
+
+void Job::check_timeout() {
+  if (!stopwatch_) return;
+  Poller& poller = services_.poller;
+  const auto is_done = [](Rank& rank) { return rank.process().is_done(); };
+  const std::optional<Instant> exited = last_exit_time();
+  // The wait for a leak to end by itself is the runner's time, not the sample's. A launcher gets as long as the sample.
+  if (launcher_ && !launcher_deadline_ && std::ranges::all_of(ranks_, is_done))
+    launcher_deadline_ = poller.now() + spec_.timeout;
+  const bool is_over = exited && !(launcher_deadline_ && poller.reached(*launcher_deadline_));
+  // Judged by when the wait returned: an exit since then has not been heard of yet.
+  const Seconds left = spec_.timeout - stopwatch_->elapsed_at(is_over ? *exited : poller.woke());
+  if (left <= Seconds(0)) {
+    outcome_.timed_out = true;
+    stop(kTimeoutGrace, true);
+  } else if (!is_over) {
+    poller.reached(poller.now() + left);
+  }
+}
+
+bool Job::is_starting() {
+  return std::ranges::any_of(ranks_, [](Rank& rank) { return rank.process().is_starting(); });
+}
+
+// The launcher goes on. It only waits, and its ranks start through the runner.
+void Job::set_paused(bool paused) {
+  for (Rank& rank : ranks_) rank.process().set_paused(paused);
 }
 
 void Job::watch_ranks() {
@@ -143,6 +181,7 @@ void Job::cancel(bool at_once) {
 void Job::take_call(Channel channel, Message message) {
   const auto index = static_cast<size_t>(message.number(2));
   if (index >= ranks_.size()) return;
+  has_called_ = true;
   if (message.kind() == "rank") return ranks_[index].attach(std::move(channel), std::move(message));
   Process& process = ranks_[index].process();
   process.take_call(message);

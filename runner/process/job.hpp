@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "process/rank.hpp"
+#include "process/stopwatch.hpp"
 #include "process/supervised.hpp"
 
 namespace sr {
@@ -20,6 +21,8 @@ class Job final : public Supervised {
   void advance() override;
   void take_call(Channel channel, Message message) override;
   void cancel(bool at_once) override;
+  bool is_starting() override;
+  void set_paused(bool paused) override;
   bool is_done() const override { return done_; }
   Outcome take_outcome() override;
 
@@ -30,6 +33,8 @@ class Job final : public Supervised {
   };
 
   bool begin();
+  void check_timeout();
+  std::optional<Instant> last_exit_time();
   void watch_ranks();
   void end_after_failure();
   void watch_launcher();
@@ -44,8 +49,10 @@ class Job final : public Supervised {
   std::unique_ptr<Process> launcher_;
   Outcome outcome_;
 
-  std::optional<Instant> started_;
+  std::optional<Stopwatch> stopwatch_;
+  bool has_called_ = false;  ///< since the last `advance`
   std::optional<Instant> peer_deadline_;
+  std::optional<Instant> launcher_deadline_;
   /// Ranks that wait inside MPI_Abort. Once that goes ahead, the launcher kills the others before they have their say.
   std::vector<Channel> held_aborts_;
   std::optional<Instant> notice_deadline_;

@@ -72,6 +72,8 @@ struct ProcessOutcome {
   std::optional<PythonEnding> python;
   /// An uncaught exception that went to the script's own excepthook, which may end the process in any way.
   std::optional<PythonEnding> hooked;
+  /// The modules and libraries that its Python had loaded at the end: for each package, their paths as lines.
+  Strings loaded;
   MpiEvidence mpi;
   /// Set if the kernel killed it for lack of memory: the limit in bytes, or 0 for that of the machine.
   std::optional<uint64_t> memory_exceeded;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
-#include "keeper/tree.hpp"
 #include "machine/cores.hpp"
 #include "process/python_report.hpp"
 #include "process/start_error.hpp"
@@ -92,6 +92,7 @@ void Process::take(const Message& message, Poller& poller) {
 
 void Process::take_exit(int status, Instant time) {
   if (!outcome_.has_ended()) outcome_.ended = time;
+  exit_time_ = time;
   outcome_.status = status;
   outcome_.alive_at_stop = false;
   // A shell passes its child's death on as an exit code.
@@ -182,12 +183,31 @@ void Process::signal_tree(int signal) const {
   if (keeper_.pid > 0) ::kill(keeper_.pid, SIGCONT);  // its channel is open, so the number is still its own
 }
 
+void Process::set_paused(bool paused) {
+  // Children first, so that no parent sees one stopped.
+  for (; !paused_.empty(); paused_.pop_back()) send_signal(paused_.back(), SIGCONT);
+  if (!paused || state_ == State::Unstarted || state_ == State::Done) return;
+  std::set<pid_t> seen;
+  // Again and again, for whatever was forked since the last look.
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (const ProcessInfo& process : descendants(keeper_.pid)) {
+      if (!seen.insert(process.pid).second || process.state == 'T') continue;
+      send_signal(process, SIGSTOP);
+      paused_.push_back(process);
+      has_grown = true;
+    }
+  }
+}
+
 void Process::take_call(const Message& message) {
   if (state_ == State::Done || ending_ != Ending::None) return;
   MpiEvidence& mpi = outcome_.mpi;
   const auto number = static_cast<int>(message.number(4));
   if (message.kind() == "hooked") {
     outcome_.hooked = read_python_report(message);
+  } else if (message.kind() == "loaded") {
+    outcome_.loaded.assign(message.words.begin() + std::min<std::ptrdiff_t>(3, std::ssize(message.words)),
+                           message.words.end());
   } else if (message.kind() == "report") {
     if (outcome_.has_ended()) return;
     note_ending();

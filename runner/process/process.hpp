@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "keeper/keeper.hpp"
+#include "keeper/tree.hpp"
 #include "process/outcome.hpp"
 #include "process/stream.hpp"
 
@@ -35,11 +36,18 @@ class Process {
   /// A later call can only bring the SIGKILL forward.
   void stop(Poller& poller, Seconds grace, bool dump_stack = false);
 
-  /// A "report" or "hooked" from its Python, or an "mpi" from the observer library.
+  /// SIGSTOP for the whole tree, or SIGCONT for what that stopped.
+  void set_paused(bool paused);
+
+  /// A "report", "hooked" or "loaded" from its Python, or an "mpi" from the observer library.
   void take_call(const Message& message);
 
   bool is_unstarted() const { return state_ == State::Unstarted; }
+  bool is_starting() const { return state_ == State::Starting; }
   bool is_done() const { return state_ == State::Done; }
+  bool had_full_pipe() const { return out_.was_full() || err_.was_full(); }
+  /// When the program exited by itself, as its keeper saw it.
+  std::optional<Instant> exit_time() const { return exit_time_; }
   bool has_written_errors() const { return err_.size() > 0; }
   std::optional<Refusal> take_refusal() { return std::exchange(refusal_, {}); }
 
@@ -71,6 +79,9 @@ class Process {
   State state_ = State::Unstarted;
   pid_t pid_ = 0;
   uint64_t earlier_oom_kills_ = 0;
+
+  std::optional<Instant> exit_time_;
+  std::vector<ProcessInfo> paused_;
 
   Instant lingering_since_;
   Instant next_look_;

@@ -11,17 +11,23 @@ namespace {
 
 constexpr size_t kChunkSize = size_t{64} << 10U;
 constexpr size_t kLargestPipe = size_t{4} << 20U;
+/// Half of what each holds, since writes do not fill its pages.
+constexpr size_t kFullPipe = size_t{32} << 10U;
+constexpr size_t kFullTerminal = 2048;
 
 }  // namespace
 
 Fd Stream::open(bool as_terminal) {
   Pipe pipe = as_terminal ? make_terminal() : make_pipe();
+  is_terminal_ = as_terminal;
   pipe_ = std::move(pipe.read);
   return std::move(pipe.write);
 }
 
 void Stream::advance(Poller& poller) {
+  const uint64_t before = size();
   if (poller.readable(pipe_.get())) pump();
+  was_full_ = size() - before >= (is_terminal_ ? kFullTerminal : kFullPipe);
 }
 
 const std::string& Stream::current_tail() {

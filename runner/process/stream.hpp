@@ -28,6 +28,9 @@ class Stream {
   /// The end of what has been written up to now.
   const std::string& current_tail();
 
+  /// Whether the last `advance` found so much waiting that the writer may have been blocked.
+  bool was_full() const { return was_full_; }
+
   uint64_t size() const { return log_.written(); }
 
  private:
@@ -38,6 +41,8 @@ class Stream {
   OutputSearch search_;
   LineSplitter lines_;
   std::string tail_;
+  bool is_terminal_ = false;
+  bool was_full_ = false;
 };
 
 }  // namespace sr

@@ -19,6 +19,10 @@ class Supervised {
   virtual void take_call(Channel channel, Message message) = 0;
   /// Ends it without a verdict.
   virtual void cancel(bool at_once) = 0;
+  /// Whether a program is on its way to being started, and would be missed by `set_paused`.
+  virtual bool is_starting() = 0;
+  /// Stops its processes, or lets them go on.
+  virtual void set_paused(bool paused) = 0;
   virtual bool is_done() const = 0;
   virtual Outcome take_outcome() = 0;
 };

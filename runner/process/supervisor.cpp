@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -40,6 +41,19 @@ std::vector<std::pair<uint64_t, Outcome>> Supervisor::step() {
 
 void Supervisor::cancel_all(bool at_once) {
   for (auto& entry : jobs_) entry.second->cancel(at_once);
+}
+
+void Supervisor::pause_while(const std::function<void()>& pause) {
+  constexpr Seconds kStartPatience{1};
+  if (!pause_deadline_) pause_deadline_ = poller_.now() + kStartPatience;
+  const auto is_starting = [](const auto& entry) { return entry.second->is_starting(); };
+  if (std::ranges::any_of(jobs_, is_starting) && !poller_.reached(*pause_deadline_)) return;
+  pause_deadline_.reset();
+  poller_.pause_while([&] {
+    for (auto& entry : jobs_) entry.second->set_paused(true);
+    pause();
+    for (auto& entry : jobs_) entry.second->set_paused(false);
+  });
 }
 
 void Supervisor::take_calls() {

@@ -27,6 +27,10 @@ class Supervisor {
 
   void cancel_all(bool at_once);
 
+  /// Keeps every job stopped while `pause` runs, which then is no part of their time. If a program is just being
+  /// started, it does nothing: call it again after the next step.
+  void pause_while(const std::function<void()>& pause);
+
  private:
   void take_calls();
 
@@ -36,6 +40,7 @@ class Supervisor {
   std::vector<Channel> callers_;
   std::map<uint64_t, std::unique_ptr<Supervised>> jobs_;
   uint64_t last_id_ = 0;
+  std::optional<Instant> pause_deadline_;
 };
 
 }  // namespace sr

@@ -49,9 +49,9 @@ void fields(auto& io, NodeOutcome& value) {
   io(value.name, value.has_gpu, value.libraries);
 }
 void fields(auto& io, ProcessOutcome& value) {
-  io(value.started, value.start_error, value.status, value.python, value.hooked, value.mpi, value.memory_exceeded,
-     value.case_gave_up, value.ended, value.keeper_lost, value.alive_at_stop, value.leaked, value.out, value.err,
-     value.node, value.tool, value.case_report, value.rank);
+  io(value.started, value.start_error, value.status, value.python, value.hooked, value.loaded, value.mpi,
+     value.memory_exceeded, value.case_gave_up, value.ended, value.keeper_lost, value.alive_at_stop, value.leaked,
+     value.out, value.err, value.node, value.tool, value.case_report, value.rank);
 }
 void fields(auto& io, RankStatus& value) {
   io(value.process, value.is_final, value.timed_out, value.elapsed, value.matches);

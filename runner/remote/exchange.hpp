@@ -12,7 +12,7 @@
 //   order.N     what rank N is to run
 //   status.N    how far it is
 //   folders.N   its supervisor's temporary folders on its node, each ended by NUL, for as long as they exist
-//   control     the runner's word: empty, "stop", "kill" or "leave". If it goes, the runner has died
+//   control     the runner's word: empty, "pause", "stop", "kill" or "leave". If it goes, the runner has died
 //   port        where a spawned group meets; rank 0 writes it
 namespace sr {
 

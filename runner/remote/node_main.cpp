@@ -65,7 +65,8 @@ class NodeRank {
     order_.job.peers_on_demand = false;
     if (!word().empty()) return publish({.is_final = true});
 
-    const Instant deadline = Instant(Clock::now()) + order_.job.timeout;
+    const Poller& poller = supervisor_.poller();
+    const Instant deadline = poller.without_pauses(Clock::now()) + order_.job.timeout;
     supervisor_.start(order_.job);
     std::vector<std::pair<uint64_t, Outcome>> over;
     bool is_orphan = false;
@@ -75,7 +76,9 @@ class NodeRank {
       if (!said.empty()) supervisor_.cancel_all(said != "stop");
     }
     Outcome& outcome = over.front().second;
-    if (outcome.timed_out && !outcome.ranks.front().has_ended()) outcome.ranks.front().ended = deadline;
+    const Instant now = Clock::now();
+    if (outcome.timed_out && !outcome.ranks.front().has_ended())
+      outcome.ranks.front().ended = deadline + (now - poller.without_pauses(now));
     // Ended by Slurm or by the runner's death, it has nothing to say of the sample.
     if (interrupt::signal() != 0 || word() == "gone") return;
     publish({outcome.ranks.front(), true, outcome.timed_out, outcome.elapsed, outcome.matches});
@@ -84,8 +87,14 @@ class NodeRank {
   }
 
  private:
-  std::string word() const {
+  std::string control() const {
     return interrupt::signal() != 0 ? "kill" : read_file(folder_ + "/control").value_or("gone");
+  }
+
+  /// Empty while the rank is to go on. `step` deals with a pause.
+  std::string word() const {
+    const std::string said = control();
+    return said == "pause" ? "" : said;
   }
 
   bool has_rank_0_initialised() const {
@@ -94,6 +103,11 @@ class NodeRank {
   }
 
   std::vector<std::pair<uint64_t, Outcome>> step() {
+    if (control() == "pause") {
+      supervisor_.pause_while([&] {
+        while (control() == "pause") std::this_thread::sleep_for(kExchangeInterval);
+      });
+    }
     supervisor_.poller().reached(supervisor_.poller().now() + kExchangeInterval);
     return supervisor_.step();
   }

@@ -127,6 +127,10 @@ void RemoteJob::enter(Phase phase, std::string_view word, Seconds patience) {
   poller_.hurry();
 }
 
+void RemoteJob::set_paused(bool paused) {
+  if (phase_ == Phase::Running) rewrite_file(spec_.folder + "/control", paused ? "pause" : "");
+}
+
 void RemoteJob::cancel(bool at_once) {
   if (phase_ == Phase::Running) {
     cancelled_ = true;

@@ -22,6 +22,8 @@ class RemoteJob final : public Supervised {
   void advance() override;
   void take_call(Channel /*channel*/, Message /*message*/) override {}
   void cancel(bool at_once) override;
+  bool is_starting() override { return false; }
+  void set_paused(bool paused) override;
   bool is_done() const override { return launcher_.is_done() && (!sweeper_ || sweeper_->is_done()); }
   Outcome take_outcome() override;
 

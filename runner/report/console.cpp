@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "report/excerpt.hpp"
 #include "report/github.hpp"
@@ -59,6 +60,10 @@ void Console::take(const SampleFinished& event) {
 void Console::take(const OutputLine& event) {
   const auto matches = [&](const Regex& pattern) { return pattern.search(event.text); };
   if (options_.verbosity != Verbosity::Verbose && std::ranges::none_of(options_.echo, matches)) return;
+  if (terminal_.writer().is_full()) {
+    ++lines_left_out_;
+    return;
+  }
   const std::string rank = event.rank ? fmt::format(" rank {}", *event.rank) : "";
   terminal_.line(terminal_.styled(Style::Faint, printable_line(event.id) + rank + " | ") + printable(event.text));
 }
@@ -94,8 +99,9 @@ void Console::print_result(Style style, std::string_view label, const Result& re
   std::string detail = brief(full_reason(result));
   if (detail.empty() && result.has_ranks()) detail = counted(static_cast<size_t>(result.ranks), "rank");
   const std::string time = result.attempts > 0 ? format_duration(result.seconds) : "";
-  terminal_.line(fmt::format("{} {:>6}  {:<{}}{}", terminal_.styled(style, label), time, printable_line(result.id),
-                             detail.empty() ? 0 : id_width_, detail.empty() ? "" : "  " + printable_line(detail)));
+  terminal_.line(fmt::format("{} {:>6}  {:<{}}{}", terminal_.styled(style, label), time,
+                             printable_line(progress_ ? result.id : result.name()), detail.empty() ? 0 : id_width_,
+                             detail.empty() ? "" : "  " + printable_line(detail)));
   last_line_ = Clock::now();
 }
 
@@ -104,6 +110,10 @@ void Console::summarise(const RunRecord& record, const std::vector<Notice>& rema
   print_failures(terminal_, record);
   if (options_.verbosity != Verbosity::Quiet || record.totals().failed > 0) terminal_.line("");
   print_skips(terminal_, record);
+  if (const size_t count = std::exchange(lines_left_out_, 0); count > 0) {
+    take(Notice{Notice::Level::Warning,
+                "left out " + counted(count, "line") + " of output while this console was not read; see the logs"});
+  }
   for (const Notice& remark : remarks) take(remark);
   if (options_.github && is_under_github_actions()) {
     if (record.totals().failed > 0) terminal_.command(github_annotations(record));

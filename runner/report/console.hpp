@@ -47,6 +47,7 @@ class Console {
   ConsoleOptions options_;
   std::optional<Progress> progress_;
   size_t id_width_ = 0;
+  size_t lines_left_out_ = 0;
   Instant last_line_ = Clock::now();
 };
 

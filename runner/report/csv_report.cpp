@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "report/formats.hpp"
 #include "util/escape.hpp"
 
@@ -17,15 +19,18 @@ std::string cell(std::string_view raw) {
 }  // namespace
 
 std::string csv_report(const RunRecord& record) {
-  std::string text = "id,status,cause,reason,launch,ranks,failed_rank,attempts,seconds,reproduce\r\n";
+  const bool has_labels =
+      std::ranges::any_of(record.results, [](const Result& result) { return !result.label.empty(); });
+  std::string text = "id,status,cause,reason,launch,ranks,failed_rank,attempts,seconds,reproduce";
+  text += has_labels ? ",label\r\n" : "\r\n";
   for (const Result& result : record.results) {
     const Verdict& verdict = result.verdict;
     const bool has_cause = verdict.cause != Cause::None && verdict.cause != Cause::NotRun;
     const bool has_rank = result.status() == Status::Failed && verdict.rank;
-    text += fmt::format("{},{},{},{},{},{},{},{},{:.3f},{}\r\n", cell(result.id), to_string(result.status()),
+    text += fmt::format("{},{},{},{},{},{},{},{},{:.3f},{}{}\r\n", cell(result.id), to_string(result.status()),
                         has_cause ? to_string(verdict.cause) : "", cell(verdict.reason), to_string(result.launch),
                         result.ranks, has_rank ? std::to_string(*verdict.rank) : "", result.attempts,
-                        result.seconds.count(), cell(result.reproduce));
+                        result.seconds.count(), cell(result.reproduce), has_labels ? "," + cell(result.label) : "");
   }
   return text;
 }

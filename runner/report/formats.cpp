@@ -10,6 +10,7 @@
 
 #include "discovery/compiled_source.hpp"
 #include "machine/elf.hpp"
+#include "report/background_writer.hpp"
 #include "util/error.hpp"
 #include "util/fd.hpp"
 #include "util/files.hpp"
@@ -25,6 +26,12 @@ bool is_sample_or_config(const std::string& path) {
   const std::string head = read_file(path, 8).value_or("");
   return has(Strings{".py", ".toml"}, extension(path)) || is_compiled_source(path) || head.starts_with("#!") ||
          starts_like_elf(head);
+}
+
+TargetKind kind_of(const std::string& target) {
+  const std::string path = absolute_path(target);
+  const bool is_device = path.starts_with("/dev/") && !path.starts_with("/dev/shm/");
+  return target != "-" && !is_device && (is_file(path) || !exists(path)) ? TargetKind::File : TargetKind::Stream;
 }
 
 }  // namespace
@@ -50,29 +57,34 @@ void check_targets(const ReportTargets& targets) {
   }
 }
 
-void write_reports(const RunRecord& record, const ReportTargets& targets) {
+Strings write_reports(const RunRecord& record, const ReportTargets& targets, TargetKind kind) {
   Strings problems;
   for (const ReportFormat& format : kReportFormats) {
     const auto target = targets.find(format.name);
-    if (target == targets.end() || target->second.empty()) continue;
+    if (target == targets.end() || target->second.empty() || kind_of(target->second) != kind) continue;
     try {
       write_report(target->second, format.render(record));
-    } catch (const MachineError& error) {
+    } catch (const std::bad_alloc&) {
+      problems.push_back("cannot write " + target->second + ": out of memory");
+    } catch (const std::exception& error) {
       problems.emplace_back(error.what());
     }
   }
-  if (!problems.empty()) throw MachineError(join(problems, "; "));
+  return problems;
 }
 
 void write_report(const std::string& target, std::string_view content) {
   const std::string path = absolute_path(target);
-  if (target != "-" && !path.starts_with("/dev/") && (is_file(path) || !exists(path)))
-    return replace_file(real_path(path), content);
+  if (kind_of(target) == TargetKind::File) return replace_file(real_path(path), content);
+  const std::string problem = "cannot write " + (target == "-" ? "to stdout" : target);
   const Fd file(target == "-" ? ::dup(STDOUT_FILENO)
                               : ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file && write_all(file.get(), content)) return;
-  if (errno != EPIPE) throw_errno("cannot write " + (target == "-" ? "to stdout" : target));
-  interrupt::request(SIGPIPE);
+  if (!file) throw_errno(problem);
+  BackgroundWriter writer(file.get());
+  writer.write(content);
+  writer.drain(true);
+  if (writer.error() == EPIPE) interrupt::request(SIGPIPE);
+  if (writer.error() != 0 && writer.error() != EPIPE) throw MachineError(problem + ": " + errno_text(writer.error()));
 }
 
 }  // namespace sr

@@ -36,8 +36,12 @@ bool takes_stdout(const ReportTargets& targets);
 /// Throws now what would otherwise spoil the end of a long run.
 void check_targets(const ReportTargets& targets);
 
-/// Tries every report, and then throws MachineError if one could not be written.
-void write_reports(const RunRecord& record, const ReportTargets& targets);
+/// A pipe or a device may keep the writer waiting, and a file does not.
+enum class TargetKind { File, Stream };
+
+/// Tries every report that goes to that kind of target, and returns why any could not be written.
+Strings write_reports(const RunRecord& record, const ReportTargets& targets, TargetKind kind);
+/// Throws MachineError.
 void write_report(const std::string& target, std::string_view content);
 
 }  // namespace sr

@@ -12,7 +12,6 @@
 #include "util/environment.hpp"
 #include "util/escape.hpp"
 #include "util/fd.hpp"
-#include "util/files.hpp"
 #include "util/path.hpp"
 
 namespace sr {
@@ -30,10 +29,9 @@ std::string as_property(std::string_view text) {
   return replace_all(replace_all(as_message(text), ":", "%3A"), ",", "%2C");
 }
 
-/// The id less its case and its brackets, as a path in the repository.
+/// As a path in the repository.
 std::string file_of(const Result& result, const RunHeader& header) {
-  std::string path = join_path(header.folder, result.id.substr(0, result.id.find("::")));
-  while (!exists(path) && path.ends_with(']') && contains(path, "[")) path.erase(path.rfind('['));
+  const std::string path = join_path(header.folder, result.id_of_file());
   const std::string_view workspace = own_variable("GITHUB_WORKSPACE");
   return std::string(relative_to(path, workspace.empty() ? header.folder : workspace));
 }
@@ -60,7 +58,7 @@ std::string github_annotations(const RunRecord& record) {
   for (const Result& result : record.results) {
     if (result.status() != Status::Failed || lines.size() == kMostAnnotations) continue;
     lines.push_back(fmt::format("::error file={},title={}::{}", as_property(file_of(result, record.header)),
-                                as_property(result.id),
+                                as_property(result.name()),
                                 as_message(full_reason(result) + "\nreproduce: " + result.reproduce)));
   }
   return join(lines, "\n");
@@ -77,7 +75,7 @@ void write_github_summary(const RunRecord& record) {
   for (const Result& result : record.results) {
     if (result.status() == Status::Skipped) ++skips[{result.verdict.cause, result.verdict.reason}];
     if (result.status() != Status::Failed || rows++ >= kMostRows) continue;
-    text += fmt::format("| {} | {} | <code>{}</code> |\n", cell(result.id), cell(full_reason(result)),
+    text += fmt::format("| {} | {} | <code>{}</code> |\n", cell(result.name()), cell(full_reason(result)),
                         cell(result.reproduce));
   }
   if (!skips.empty()) text += "\n| Skipped | Cause | Reason |\n|--:|---|---|\n";

@@ -19,7 +19,7 @@ constexpr size_t kLeastBudget = 512;
 JsonWriter to_json(const Result& result, size_t budget) {
   const Verdict& verdict = result.verdict;
   JsonWriter json;
-  json.field("id", printable_line(result.id))
+  json.field("id", printable_line(result.name()))
       .field("status", to_string(result.status()))
       .field("cause", to_string(verdict.cause));
   json.field("reason", printable_line(full_reason(result))).field("remedy", printable_line(verdict.remedy));

@@ -23,7 +23,7 @@ JsonWriter to_json(const Result& result) {
   json.field("attempts", result.attempts).field("seconds", result.seconds).field("logs", logs);
   json.field("reproduce", unless_empty(result.reproduce)).field("devices", result.gpus).field("hosts", result.hosts);
   json.field("remedy", unless_empty(verdict.remedy)).field("detail", unless_empty(verdict.detail));
-  json.field("helper", result.is_helper);
+  json.field("helper", result.is_helper).field("label", unless_empty(result.label));
   return json;
 }
 

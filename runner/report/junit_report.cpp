@@ -25,7 +25,6 @@ void set_totals(pugi::xml_node node, const RunRecord& record) {
   set(node, "tests", std::to_string(record.results.size()));
   set(node, "failures", std::to_string(totals.failed));
   set(node, "errors", "0");
-  set(node, "skipped", std::to_string(totals.skipped + totals.not_run));
   set(node, "time", fmt::format("{:.3f}", record.seconds.count()));
 }
 
@@ -45,10 +44,12 @@ void add_output(pugi::xml_node test, const Result& result) {
 
 void add_case(pugi::xml_node suite, const Result& result) {
   pugi::xml_node test = suite.append_child("testcase");
-  const std::string_view id = result.id;
-  const size_t colons = id.find("::");
-  set(test, "classname", colons != std::string_view::npos ? id.substr(0, colons) : parent_folder(id));
-  set(test, "name", colons != std::string_view::npos ? id.substr(colons + 2) : file_name(id));
+  const std::string_view file = result.id_of_file();
+  const std::string& suffix = result.identity.suffix;
+  const bool is_case = suffix.starts_with("::");
+  const std::string group(is_case ? file : parent_folder(file));
+  set(test, "classname", result.label.empty() ? group : result.label + ": " + group);
+  set(test, "name", is_case ? suffix.substr(2) : std::string(file_name(file)) + suffix);
   set(test, "time", fmt::format("{:.3f}", result.seconds.count()));
   if (result.verdict.cause == Cause::None) return;
 
@@ -77,6 +78,7 @@ std::string junit_report(const RunRecord& record) {
   const pugi::xml_node suite = suites.append_child("testsuite");
   set_totals(suites, record);
   set_totals(suite, record);
+  set(suite, "skipped", std::to_string(record.totals().skipped + record.totals().not_run));
   set(suite, "timestamp", std::string_view(record.header.started).substr(0, 19));
   for (const Result& result : record.results) add_case(suite, result);
 

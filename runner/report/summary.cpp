@@ -31,7 +31,7 @@ void print_failure(Terminal& terminal, const Result& result) {
   const std::string rank =
       verdict.rank && verdict.cause != Cause::Timeout ? fmt::format(", rank {}", *verdict.rank) : "";
   terminal.line("");
-  terminal.line(terminal.styled(Style::Bad, fmt::format("── {}{} ──", printable_line(result.id), rank)));
+  terminal.line(terminal.styled(Style::Bad, fmt::format("── {}{} ──", printable_line(result.name()), rank)));
   const bool has_lines = contains(verdict.detail, "\n");
   const std::vector<Excerpt> excerpts = explain(result, kExcerptBytes);
   for (const Excerpt& excerpt : excerpts) {

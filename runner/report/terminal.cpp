@@ -1,12 +1,9 @@
 #include "report/terminal.hpp"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
-#include <climits>
 #include <csignal>
 
 #include "report/github.hpp"
@@ -25,29 +22,11 @@ size_t columns_of(int fd) {
   return ::ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-/// False once the text can no longer be delivered. After an interrupt, a reader that has stopped is not waited for.
-bool deliver(int fd, std::string_view text) {
-  while (!text.empty()) {
-    const bool hurried = interrupt::signal() != 0;
-    pollfd output{.fd = fd, .events = POLLOUT, .revents = 0};
-    if (hurried && ::poll(&output, 1, 2000) == 0) return false;
-    const ssize_t written = ::write(fd, text.data(), hurried ? std::min<size_t>(text.size(), PIPE_BUF) : text.size());
-    if (written > 0) {
-      text.remove_prefix(static_cast<size_t>(written));
-    } else if (errno == EAGAIN) {
-      ::poll(&output, 1, 1000);
-    } else if (errno != EINTR) {
-      interrupt::request(SIGPIPE);
-      return false;
-    }
-  }
-  return true;
-}
-
 }  // namespace
 
 Terminal::Terminal(int fd, ColourMode colour)
     : fd_(fd),
+      writer_(fd),
       interactive_(::isatty(fd) != 0 && own_variable("TERM") != "dumb"),
       colour_(colour == ColourMode::Always ||
               (colour == ColourMode::Auto && interactive_ && own_variable("NO_COLOR").empty())),
@@ -56,6 +35,8 @@ Terminal::Terminal(int fd, ColourMode colour)
 Terminal::~Terminal() {
   status_.clear();
   flush();
+  writer_.drain(true);
+  if (writer_.error() != 0) interrupt::request(SIGPIPE);
 }
 
 std::string Terminal::styled(Style style, std::string_view text) const {
@@ -75,15 +56,17 @@ void Terminal::command(std::string_view text) {
 
 void Terminal::set_status(std::string text) {
   // One column short: a line that fills the last one wraps in some terminals, and could then not be cleared.
-  if (interactive_) status_ = text.empty() ? std::move(text) : fit_to_width(text, columns_of(fd_) - 1);
+  if (interactive_ && (text.empty() || writer_.is_idle()))
+    status_ = text.empty() ? std::move(text) : fit_to_width(text, columns_of(fd_) - 1);
 }
 
 void Terminal::flush() {
+  if (writer_.error() != 0) interrupt::request(SIGPIPE);
   if (pending_.empty() && status_ == status_shown_) return;
   if (!status_shown_.empty()) pending_.insert(0, kClearLine);
   pending_ += status_;
   status_shown_ = status_;
-  closed_ = closed_ || !deliver(fd_, pending_);
+  writer_.write(pending_);
   pending_.clear();
 }
 

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "report/background_writer.hpp"
+
 namespace sr {
 
 enum class ColourMode { Auto, Always, Never };
@@ -27,15 +29,16 @@ class Terminal {
   /// Cut to the terminal's width. Empty removes it.
   void set_status(std::string text);
 
-  /// If nobody reads any more, this asks the run to stop, as SIGPIPE would.
+  /// It does not wait for the reader. If that has gone, this asks the run to stop, as SIGPIPE would.
   void flush();
+  BackgroundWriter& writer() { return writer_; }
 
  private:
   int fd_;
+  BackgroundWriter writer_;
   bool interactive_;
   bool colour_;
   bool defuses_commands_;
-  bool closed_ = false;
   std::string pending_;
   std::string status_;
   std::string status_shown_;

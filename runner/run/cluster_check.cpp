@@ -15,7 +15,7 @@ namespace {
 Strings files_to_see(const Suite& suite) {
   std::set<std::string> folders;
   Strings files;
-  for (const Variant& variant : suite.variants) {
+  for (const Variant& variant : suite.selected.variants) {
     const Sample& sample = *variant.sample;
     if (folders.insert(sample.scope->root).second) files.push_back(sample.path);
     if (!sample.built_path.empty() && !sample.not_built && folders.insert(sample.scope->build_dir).second)

@@ -10,6 +10,7 @@
 
 #include "run/allocator.hpp"
 #include "run/case_output.hpp"
+#include "run/input_recorder.hpp"
 #include "run/invocation.hpp"
 #include "run/job_starter.hpp"
 #include "run/placement.hpp"
@@ -17,6 +18,7 @@
 #include "run/reproduce.hpp"
 #include "run/trial.hpp"
 #include "util/interrupt.hpp"
+#include "util/job_control.hpp"
 #include "util/path.hpp"
 #include "verdict/hints.hpp"
 #include "verdict/judge.hpp"
@@ -39,10 +41,12 @@ class Execution {
         builder_(context.facts, supervisor_, context.options.embed_python),
         judge_facts_(context.facts.machine),
         starter_(context, builder_, judge_facts_),
+        inputs_(context.facts.machine),
         gpus_(leasable_gpus(context.facts)),
         closing_time_(closing_time(context.facts)) {}
 
   void run() {
+    const JobControl job_control;
     prepare();
     for (size_t index = 0; index < plans_.size() && !stopping_; ++index) {
       const std::optional<Verdict>& verdict = plans_[index].verdict;
@@ -55,9 +59,11 @@ class Execution {
       while (auto lease = stopping_ ? std::nullopt : allocator_->next()) start(std::move(*lease));
       if (running_.empty() && !stopping_ && allocator_->foreign().empty()) abandon_waiting();
       if (running_.empty() && (stopping_ || !allocator_->has_waiting())) break;
+      if (JobControl::is_stop_requested()) supervisor_.pause_while(JobControl::stop);
       mention_foreign_gpus();
       tick();
       for (auto& [job, outcome] : supervisor_.step()) finish(std::move(running_.extract(job).mapped()), outcome);
+      record_.seconds = running_time() - began_;
     }
     for (Pending& pending : pending_) leave_pool(pending);
   }
@@ -76,6 +82,7 @@ class Execution {
     Lease lease;
     Grant grant;
     std::unique_ptr<Replay> replay;
+    InputRecorder::Named named_inputs;
     /// Set during a second run that tells whether this failure was an absence: see needs_ordered_output.
     std::optional<Verdict> doubtful_failure;
   };
@@ -95,6 +102,8 @@ class Execution {
       const double gpu_share = demand.gpus > 0 ? 1.0 * plan.gpus / (capacity.gpus * capacity.jobs_per_gpu) : 0;
       forecasts[index] = {estimate, std::max(gpu_share, 1.0 * slots / capacity.slots)};
       Pending& pending = pending_.emplace_back(Pending{index, {plan, record_.results[index]}, builder_.announce(plan)});
+      if (const auto failure = record_.interrupted_retries.find(index); failure != record_.interrupted_retries.end())
+        pending.trial.resume_after(failure->second);
       queue_for_folder(last_in_folder);
       pending.held = !pending.trial.find_reference(plans_, record_) || pending.waits_for_folder;
       record_.results[index].slots = slots;
@@ -105,7 +114,7 @@ class Execution {
 
     Strings uuids;
     for (const Gpu& gpu : gpus_.devices) uuids.push_back(gpu.uuid);
-    began_ = Clock::now() - record_.seconds;
+    began_ = running_time() - record_.seconds;
     allocator_ = std::make_unique<Allocator>(
         capacity, tasks, gpus_.assumed || context_.facts.cluster.is_slurm() ? Strings() : uuids, poller_);
   }
@@ -115,8 +124,8 @@ class Execution {
     const size_t task = pending_.size() - 1;
     const Plan& plan = plans_[pending_[task].index];
     const Plan* before = task > 0 ? &plans_[pending_[task - 1].index] : nullptr;
-    if (before == nullptr || before->sample != plan.sample || before->test_case != plan.test_case)
-      last_in_folder.clear();
+    const auto case_of = [](const Plan& some) { return some.test_case != nullptr ? some.test_case->label : ""; };
+    if (before == nullptr || before->sample != plan.sample || case_of(*before) != case_of(plan)) last_in_folder.clear();
     if (plan.settings->cwd.starts_with("{tmp}")) return;
     const auto [last, is_first] = last_in_folder.try_emplace(working_folder(plan, ""), task);
     if (is_first) return;
@@ -128,7 +137,7 @@ class Execution {
     const Pending& pending = pending_[lease.task];
     const Plan& plan = plans_[pending.index];
     Result& result = record_.results[pending.index];
-    result.started = Clock::now() - began_;
+    result.started = running_time() - began_;
     result.gpus.clear();
 
     Grant grant{.log_prefix = join_path(context_.log_folder, log_name(plan.id, result.attempts + 1)),
@@ -146,7 +155,7 @@ class Execution {
       replay = std::make_unique<Replay>(plan, grant.recording);
     }
     context_.emit(SampleStarted{pending.index});
-    launch(plan, {std::move(lease), std::move(grant), std::move(replay)});
+    launch(plan, {std::move(lease), std::move(grant), std::move(replay), InputRecorder::find_named(plan)});
   }
 
   void launch(const Plan& plan, Running running) {
@@ -180,6 +189,7 @@ class Execution {
       if (plan.test_case != nullptr) restore_case_output(outcome, plan);
       pending.trial.count_attempt(outcome);
       Verdict verdict = verdict_on(outcome, plan, pending.trial);
+      inputs_.record(plan, running.named_inputs, outcome, record_.results[pending.index].conditions);
       const auto is_doubtful = [&](const ProcessOutcome& rank) {
         return needs_ordered_output(rank, plan, judge_facts_);
       };
@@ -216,7 +226,8 @@ class Execution {
     }
     Verdict verdict = judge(outcome, plan, judge_facts_);
     const bool may_update = context_.options.update_golden && !plan.settings->expect_failure;
-    if (verdict.status() == Status::Passed) verdict = check_output(outcome, plan, trial.reference(), may_update);
+    if (verdict.status() == Status::Passed)
+      verdict = check_output(outcome, plan, trial.reference(), may_update ? &golden_owners_ : nullptr);
     for (const Hint& hint : add_hints(verdict, outcome, plan))
       context_.emit(Notice{hint.is_warning ? Notice::Level::Warning : Notice::Level::Note, plan.id + " " + hint.text});
     return verdict;
@@ -229,6 +240,10 @@ class Execution {
     if (next == Trial::Next::Retry) {
       Result attempt = record_.results[pending.index];
       attempt.verdict = std::move(verdict);
+      attempt.awaits_retry = true;
+      attempt.finished = wall_time();
+      attempt.reproduce = reproduce_line(plans_[pending.index], running.grant.gpu_uuids, context_.facts.machine,
+                                         context_.options.own_flags);
       context_.emit(SampleRetried{pending.index, attempt});
     } else if (next == Trial::Next::Conclude) {
       if (running.replay) record_.results[pending.index].reproduce = running.replay->reproduce();
@@ -259,6 +274,7 @@ class Execution {
   void conclude(size_t index, Verdict verdict, const Strings& gpu_uuids) {
     Result& result = record_.results[index];
     result.verdict = forbid_skip(std::move(verdict), context_.options.forbidden_skips);
+    result.finished = wall_time();
     if (result.reproduce.empty())
       result.reproduce = reproduce_line(plans_[index], gpu_uuids, context_.facts.machine, context_.options.own_flags);
     context_.emit(SampleFinished{index, result});
@@ -290,6 +306,8 @@ class Execution {
     interrupt::request(SIGTERM);
   }
 
+  Instant running_time() const { return poller_.without_pauses(Clock::now()); }
+
   void leave_pool(Pending& pending) {
     for (ImportNode* node : std::exchange(pending.warm, {})) supervisor_.hosts().finished(node);
   }
@@ -314,6 +332,8 @@ class Execution {
   JobBuilder builder_;
   ProbedJudgeFacts judge_facts_;
   JobStarter starter_;
+  InputRecorder inputs_;
+  GoldenOwners golden_owners_;
   GpuFacts gpus_;
   std::optional<Instant> closing_time_;
   std::set<std::string> lost_nodes_;

@@ -24,14 +24,6 @@ std::string quote(std::string_view word) {
   return word.empty() && !quoted.empty() ? quoted : quoted + shell_quote(word);
 }
 
-/// Whether the script takes a module from the end of sys.path, where the runner puts the PATH folder.
-bool imports_from_root(const Sample& sample) {
-  const std::string_view folder = parent_folder(sample.path);
-  return sample.scope->root != folder && std::ranges::any_of(sample.neighbours, [&](const std::string& file) {
-           return !is_inside(file, folder) && is_inside(file, sample.scope->root);
-         });
-}
-
 std::string plain_line(const Plan& plan, const Strings& gpu_uuids, Machine& machine) {
   const Sample& sample = *plan.sample;
   Command command = invocation(plan, 0, std::string(kTempMark), gpu_uuids);
@@ -44,7 +36,7 @@ std::string plain_line(const Plan& plan, const Strings& gpu_uuids, Machine& mach
   };
   if (std::ranges::any_of(command.env, is_odd)) words.emplace_back("env");
   for (const auto& [name, value] : command.env) words.push_back(shell_quote(name) + "=" + quote(value));
-  if (imports_from_root(sample)) {
+  if (sample.imports_from_root) {
     words.push_back("PYTHONPATH=\"${PYTHONPATH:+$PYTHONPATH:}\"" + shell_quote(sample.scope->root));
   }
   if (plan.launch == Launch::Mpi) {

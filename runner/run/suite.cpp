@@ -42,7 +42,7 @@ const CaseList* list_cases(const Variant& binary, const Selection& selection, Ca
   Hash settings;
   for (const Strings& words : {command.argv, environment_entries(command.env)}) settings.add(join(words, "\n"));
   command.env = overlaid(base_environment(), command.env);
-  return &catalogue.cases_of(command, *binary.sample->elf, settings.value());
+  return &catalogue.cases_of(command, *binary.sample->elf, settings.value(), binary.run);
 }
 
 }  // namespace
@@ -85,13 +85,17 @@ Suite find_suite(const SuiteOptions& options, Machine& machine) {
   append(warnings, rules.warnings(suite.discovery));
   std::set<std::string> unknown = options.selection.only.value_or(std::set<std::string>());
   for (const Variant& variant : all) unknown.erase(variant.id);
+  Selection selection = options.selection;
+  for (const std::string& line : selection.padded) {
+    const std::string unmeant = unknown.contains(line) ? line : std::string(trim(line));
+    unknown.erase(unmeant);
+    if (selection.only) selection.only->erase(unmeant);
+  }
   if (!unknown.empty())
     throw Error(ExitCode::NoSamples, "there is no sample with the id '" + *unknown.begin() + "'; 'list' shows the ids");
-  Selected selected = select(std::move(all), options.selection);
-  suite.variants = std::move(selected.variants);
-  suite.shard_prints = std::move(selected.shard_prints);
+  suite.selected = select(std::move(all), selection);
   for (std::string& warning : warnings) suite.notices.push_back({Notice::Level::Warning, std::move(warning)});
-  if (!options.tools.empty() && std::ranges::none_of(suite.variants, &Variant::tool)) {
+  if (!options.tools.empty() && std::ranges::none_of(suite.selected.variants, &Variant::tool)) {
     suite.notices.push_back(
         {Notice::Level::Warning, "no sample runs under a sanitizer; a rule's 'sanitize' opts samples in"});
   }
@@ -124,8 +128,8 @@ std::vector<Plan> plan_suite(Suite& suite, const SuiteOptions& options, Facts& f
   }
   ProbedFacts probed(facts.machine, facts.launchers, facts.cluster);
   std::vector<Plan> plans;
-  plans.reserve(suite.variants.size());
-  for (Variant& variant : std::exchange(suite.variants, {}))
+  plans.reserve(suite.selected.variants.size());
+  for (Variant& variant : std::exchange(suite.selected.variants, {}))
     plans.push_back(make_plan(std::move(variant), options.plan, probed));
   interrupt::throw_if_requested();
 

@@ -47,15 +47,14 @@ struct Suite {
   Discovery discovery;
   Partners partners;
   Catalogue catalogue;
-  std::vector<Variant> variants;
-  Strings shard_prints;  ///< as in Selected
+  Selected selected;
   std::vector<Notice> notices;
 };
 
 /// Discovers, applies rules and selects. Runs nothing but Catch2 binaries, to list their cases.
 Suite find_suite(const SuiteOptions& options, Machine& machine);
 
-/// Turns `suite.variants` into plans, probing what they need.
+/// Turns the selected variants into plans, probing what they need.
 std::vector<Plan> plan_suite(Suite& suite, const SuiteOptions& options, Facts& facts);
 
 }  // namespace sr

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "verdict/judge.hpp"
 
 namespace sr {
@@ -58,6 +60,11 @@ bool Trial::find_reference(const std::vector<Plan>& plans, const RunRecord& reco
     break;
   }
   return true;
+}
+
+void Trial::resume_after(const Verdict& failure) {
+  first_failure_ = failure;
+  failures_ = std::min(result_->attempts, plan_->settings->retries);
 }
 
 Trial::Next Trial::take(Verdict& verdict, bool may_retry) {

@@ -22,6 +22,9 @@ class Trial {
   /// Looks among `plans`, of which its own is one. False if it has to wait for the verdict on a smaller count.
   bool find_reference(const std::vector<Plan>& plans, const RunRecord& record);
 
+  /// Carries on with the retries of an earlier run, whose attempts the result already counts.
+  void resume_after(const Verdict& failure);
+
   enum class Next { Conclude, Retry, Repeat };
   /// Takes the verdict on the last attempt. To conclude, it is changed into the verdict on the sample.
   Next take(Verdict& verdict, bool may_retry);

@@ -53,14 +53,15 @@ std::optional<Lease> Scheduler::start_next(Seconds now, const std::vector<int>& 
     if (!line.tasks.empty() && (all_usable || fit(line.demand, idle(), barred))) lines.push_back(&line);
   }
   if (lines.empty()) return std::nullopt;
-  std::ranges::sort(lines, {}, [&](const Line* line) { return entries_[line->tasks.front()].place; });
+  const auto place = [&](const Line* line) { return entries_[line->tasks.front()].place; };
 
-  Line& first = *lines.front();
+  Line& first = **std::ranges::min_element(lines, {}, place);
   if (auto lease = fit(first.demand, used, barred)) {
     reservation_.reset();
     return start(first, 0, std::move(*lease), now);
   }
   if (!reservation_ || reservation_->task != first.tasks.front()) reserve(first.tasks.front(), now);
+  std::ranges::sort(lines, {}, place);
   for (size_t i = 1; i < lines.size(); ++i) {
     if (auto lease = pass(*lines[i], used, now, barred)) return lease;
   }

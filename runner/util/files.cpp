@@ -36,6 +36,10 @@ std::optional<std::string> read_up_to(int fd, size_t limit) {
     const ssize_t count = ::read(fd, chunk.data(), std::min(chunk.size(), limit - content.size()));
     if (count == 0) break;
     if (count < 0 && errno != EINTR) return std::nullopt;
+    // Growing a large text step by step would take up to three times its size.
+    struct stat status {};
+    if (content.size() == kPieceSize && ::fstat(fd, &status) == 0)
+      content.reserve(std::min(limit, static_cast<size_t>(status.st_size)));
     if (count > 0) content.append(chunk.data(), static_cast<size_t>(count));
   }
   return content;
@@ -160,13 +164,32 @@ std::string read_file_end(const std::string& path, size_t limit) {
 }
 
 void replace_file(const std::string& path, std::string_view content) {
+  replace_file_in_pieces(path, [&](const TextSink& write) { write(content); });
+}
+
+void replace_file_in_pieces(const std::string& path, const std::function<void(const TextSink&)>& produce) {
   const std::string draft = join_path(parent_folder(path), ".sample-runner-draft-" + std::to_string(::getpid()));
   ::unlink(draft.c_str());
+  const auto check = [&](bool succeeded) {
+    if (!succeeded) throw_errno("cannot write " + shown_path(path));
+  };
   const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file && write_all(file.get(), content) && ::rename(draft.c_str(), path.c_str()) == 0) return;
-  const std::string cause = errno_text(errno);
-  ::unlink(draft.c_str());
-  throw MachineError("cannot write " + shown_path(path) + ": " + cause);
+  check(static_cast<bool>(file));
+  try {
+    std::string pending;
+    produce([&](std::string_view piece) {
+      if (pending.size() + piece.size() < kPieceSize) {
+        pending += piece;
+      } else {
+        check(write_all(file.get(), pending) && write_all(file.get(), piece));
+        pending.clear();
+      }
+    });
+    check(write_all(file.get(), pending) && ::rename(draft.c_str(), path.c_str()) == 0);
+  } catch (...) {
+    ::unlink(draft.c_str());
+    throw;
+  }
 }
 
 void make_folders(const std::string& path) {

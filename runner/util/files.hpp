@@ -43,6 +43,9 @@ std::string read_file_end(const std::string& path, size_t limit);
 
 /// Readers see the old content or the new, never a part. A link at `path` is replaced, not followed.
 void replace_file(const std::string& path, std::string_view content);
+/// The same, with the content that `produce` hands to its argument a piece at a time.
+using TextSink = std::function<void(std::string_view)>;
+void replace_file_in_pieces(const std::string& path, const std::function<void(const TextSink&)>& produce);
 
 void make_folders(const std::string& path);
 

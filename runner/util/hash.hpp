@@ -2,34 +2,30 @@
 
 #include <concepts>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 namespace sr {
 
-/// Tells whether something changed. Unlike std::hash it is the same in every build, so it can be stored.
+/// Tells whether something changed. It is XXH3, which is the same in every build, so it can be stored.
 class Hash {
  public:
+  Hash& add(std::string_view text);
+
   Hash& add(std::integral auto number) {
-    state_ = (state_ ^ static_cast<uint64_t>(number)) * 0x9E3779B97F4A7C15ULL;
-    state_ ^= state_ >> 32U;
-    return *this;
+    const auto word = static_cast<uint64_t>(number);
+    return add(std::string_view(reinterpret_cast<const char*>(&word), sizeof word));
   }
 
-  Hash& add(std::string_view text) {
-    add(text.size());
-    for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-      std::memcpy(&word, text.data(), sizeof word);
-      add(word);
-    }
-    for (const char c : text) add(static_cast<unsigned char>(c));
-    return *this;
+  template <class Range>
+  Hash& add_each(const Range& items) {
+    for (const auto& item : items) add(item);
+    return add(items.size());
   }
 
   uint64_t value() const { return state_; }
 
  private:
-  uint64_t state_ = 0xCBF29CE484222325ULL;
+  uint64_t state_ = 0;
 };
 
 }  // namespace sr

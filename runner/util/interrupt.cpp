@@ -2,14 +2,15 @@
 
 #include <sys/eventfd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 
 namespace sr::interrupt {
 namespace {
 
-volatile std::sig_atomic_t first_signal = 0;
-volatile std::sig_atomic_t repeated = 0;
+std::atomic<int> first_signal = 0;
+std::atomic<int> repeated = 0;
 int wake_fd = -1;
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <utility>
 
 #include "util/error.hpp"
 
@@ -32,10 +33,29 @@ Instant Poller::now() const {
   return std::min<Instant>(Clock::now(), woke_ + kStall) - stalled_;
 }
 
+void Poller::pause_while(const std::function<void()>& pause) {
+  const Instant began = Clock::now();
+  pause();
+  const Instant ended = Clock::now();
+  pauses_.emplace_back(began, ended);
+  stalled_ += ended - began;
+  woke_ += ended - began;
+}
+
+Instant Poller::without_pauses(Instant time) const {
+  Seconds paused{};
+  for (const auto& [began, ended] : pauses_) paused += std::clamp(time, began, ended) - began;
+  return time - paused;
+}
+
 void Poller::wait() {
-  const Seconds busy = Clock::now() - woke_;
-  if (busy > kStall) stalled_ += busy - kStall;
-  woke_ = Clock::now();
+  const auto count_stall = [&](Seconds expected) {
+    const Instant before = std::exchange(woke_, Clock::now());
+    const Seconds stall = std::max(Seconds(0), woke_ - before - expected - kStall);
+    stalled_ += stall;
+    return stall;
+  };
+  last_stall_ = count_stall(Seconds(0));
 
   // poll() refuses more entries than the process may have descriptors.
   std::ranges::sort(watched_, {}, &pollfd::fd);
@@ -43,13 +63,18 @@ void Poller::wait() {
 
   const Seconds timeout = wake_at_ ? std::clamp(*wake_at_ - now(), Seconds(0), kLongestWait) : kLongestWait;
   const auto milliseconds = static_cast<int>(std::ceil(timeout.count() * 1000));
-  if (::poll(watched_.data(), watched_.size(), milliseconds) < 0 && errno != EINTR) throw_errno("poll");
+  const auto poll_for = [&](int most) {
+    if (::poll(watched_.data(), watched_.size(), most) < 0 && errno != EINTR) throw_errno("poll");
+  };
+  poll_for(milliseconds);
+  const Seconds late = count_stall(timeout);
+  last_stall_ += late;
+  if (late > Seconds(0)) poll_for(0);  // the answer may date from before the stall
 
   ready_.assign(watched_.empty() ? 0 : static_cast<size_t>(watched_.back().fd) + 1, false);
   for (const pollfd& entry : watched_) ready_[static_cast<size_t>(entry.fd)] = entry.revents != 0;
   watched_.clear();
   wake_at_.reset();
-  woke_ = Clock::now();
 }
 
 }  // namespace sr

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -24,9 +25,18 @@ class Poller {
 
   void wait();
 
-  /// The time, less any long stall between two waits. While this process is held up, by a console that nobody reads
-  /// or by a probe, samples block on their full pipes, and that must not count towards their timeouts.
+  /// The time, less pauses and stalls. A stall is a long time between two waits, as for a probe, or after SIGSTOP.
+  /// Whoever waits for an answer goes by this clock, since nothing could be heard meanwhile.
   Instant now() const;
+
+  /// Runs `pause`, during which the samples stand still too.
+  void pause_while(const std::function<void()>& pause);
+  /// A reading of the real clock, less the pauses before it.
+  Instant without_pauses(Instant time) const;
+  /// When the last `wait` returned, by the real clock.
+  Instant woke() const { return woke_; }
+  /// How long the stall before that was, if there was one.
+  Seconds last_stall() const { return last_stall_; }
 
  private:
   std::vector<pollfd> watched_;
@@ -34,6 +44,8 @@ class Poller {
   std::optional<Instant> wake_at_;
   Instant woke_ = Clock::now();
   Seconds stalled_{};
+  Seconds last_stall_{};
+  std::vector<std::pair<Instant, Instant>> pauses_;
 };
 
 }  // namespace sr

@@ -10,6 +10,8 @@
 #include <utility>
 
 #include "util/escape.hpp"
+#include "util/hash.hpp"
+#include "verdict/judge_process.hpp"
 
 namespace sr {
 namespace {
@@ -17,6 +19,10 @@ namespace {
 constexpr double kDefaultRtol = 1e-9;
 /// Lines that sorting did not pair are tried each against each, up to this many.
 constexpr size_t kMostUnpaired = 1000;
+/// Sorting more would take more memory than the outputs do, and minutes.
+constexpr size_t kMostSorted = 1'000'000;
+
+using Lines = std::vector<std::string_view>;
 
 /// Some text, and the number after it, which is empty only at the line's end.
 struct Piece {
@@ -131,46 +137,71 @@ void remove_pairs(Lines& expected, Lines& actual, const Comparison& comparison) 
   actual = std::move(extra);
 }
 
-std::optional<std::string> difference_in_order(const Lines& expected, const Lines& actual,
-                                               const Comparison& comparison) {
-  for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
-    if (auto difference = line_difference(expected[i], actual[i], comparison)) return difference;
+/// Each argument gives the next line of its output when called.
+std::optional<std::string> difference_in_order(auto next_expected, auto next_actual, const Comparison& comparison) {
+  for (;;) {
+    const std::optional<std::string_view> expected = next_expected();
+    const std::optional<std::string_view> actual = next_actual();
+    if (!actual) return expected ? std::optional(quoted(*expected) + " is missing") : std::nullopt;
+    if (!expected) return quoted(*actual) + " was not expected";
+    if (auto difference = line_difference(*expected, *actual, comparison)) return difference;
   }
-  if (actual.size() > expected.size()) return quoted(actual[expected.size()]) + " was not expected";
-  if (actual.size() < expected.size()) return quoted(expected[actual.size()]) + " is missing";
-  return std::nullopt;
+}
+
+auto reader_of(const LineCursor& lines) {
+  return [cursor = lines]() mutable { return cursor.next(); };
+}
+
+auto reader_of(const Lines& lines) {
+  return [&lines, at = size_t{0}]() mutable { return at < lines.size() ? std::optional(lines[at++]) : std::nullopt; };
+}
+
+Lines all_of(LineCursor cursor) {
+  Lines lines;
+  while (const auto line = cursor.next()) lines.push_back(*line);
+  return lines;
+}
+
+/// The same for the same lines in any order.
+uint64_t unordered_hash(LineCursor cursor) {
+  uint64_t sum = 0;
+  while (const auto line = cursor.next()) sum += Hash().add(*line).value();
+  return sum;
 }
 
 }  // namespace
 
-Lines significant_lines(std::string_view text) {
-  Lines lines = split_lines(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text);
-  while (!lines.empty() && lines.back().empty()) lines.pop_back();
-  return lines;
+LineCursor select_lines(const Strings& stdout_of_each_rank, const Comparison& comparison) {
+  return LineCursor(stdout_of_each_rank, comparison.lines ? &*comparison.lines : nullptr);
 }
 
-SelectedLines select_lines(const Strings& stdout_of_each_rank, const Comparison& comparison) {
-  SelectedLines selected;
-  for (const std::string& text : stdout_of_each_rank) {
-    Lines lines = significant_lines(text);
-    if (comparison.lines) std::erase_if(lines, [&](std::string_view line) { return !comparison.lines->search(line); });
-    selected.writers += lines.empty() ? 0 : 1;
-    append(selected.lines, lines);
-  }
-  return selected;
-}
-
-std::optional<std::string> first_difference(const SelectedLines& expected, const SelectedLines& actual,
+std::optional<std::string> first_difference(const LineCursor& expected, const LineCursor& actual,
                                             const Comparison& comparison) {
-  std::optional<std::string> difference = difference_in_order(expected.lines, actual.lines, comparison);
-  if (difference && std::max(expected.writers, actual.writers) > 1) {
-    Lines lacking = expected.lines;
-    Lines extra = actual.lines;
-    remove_pairs(lacking, extra, comparison);
-    difference = difference_in_order(lacking, extra, comparison);
+  std::optional<std::string> difference = difference_in_order(reader_of(expected), reader_of(actual), comparison);
+  if (!difference) return difference;
+  const size_t expected_count = expected.count_lines();
+  const size_t actual_count = actual.count_lines();
+  if (std::max(expected.count_writers(), actual.count_writers()) > 1) {
+    if (unordered_hash(expected) == unordered_hash(actual)) return std::nullopt;
+    if (std::max(expected_count, actual_count) <= kMostSorted) {
+      Lines lacking = all_of(expected);
+      Lines extra = all_of(actual);
+      remove_pairs(lacking, extra, comparison);
+      difference = difference_in_order(reader_of(lacking), reader_of(extra), comparison);
+    } else {
+      *difference += "; over 1,000,000 lines may change their order only if they are equal as text";
+    }
   }
-  if (!difference || expected.lines.size() == actual.lines.size()) return difference;
-  return fmt::format("{} in place of {}; {}", counted(actual.lines.size(), "line"), expected.lines.size(), *difference);
+  if (!difference || expected_count == actual_count) return difference;
+  return fmt::format("{} in place of {}; {}", counted(actual_count, "line"), expected_count, *difference);
+}
+
+Verdict compare_outputs(const Strings& expected, const Strings& actual, const Comparison& comparison,
+                        const std::string& name) {
+  const auto difference =
+      first_difference(select_lines(expected, comparison), select_lines(actual, comparison), comparison);
+  if (!difference) return {};
+  return {Cause::Output, as_reason(fmt::format("stdout differs from {}: {}", name, *difference))};
 }
 
 }  // namespace sr

@@ -4,23 +4,20 @@
 #include <string>
 
 #include "config/settings.hpp"
-#include "verdict/diff.hpp"
+#include "plan/cause.hpp"
+#include "verdict/line_cursor.hpp"
 
 namespace sr {
 
 /// The lines of an output that a comparison looks at, rank after rank.
-struct SelectedLines {
-  Lines lines;
-  int writers = 0;  ///< ranks that wrote any of them
-};
-
-/// Without a byte order mark, or empty lines at the end.
-Lines significant_lines(std::string_view text);
-
-SelectedLines select_lines(const Strings& stdout_of_each_rank, const Comparison& comparison);
+LineCursor select_lines(const Strings& stdout_of_each_rank, const Comparison& comparison);
 
 /// The first values that differ; nothing if none do. Where several ranks wrote, lines may come in any order.
-std::optional<std::string> first_difference(const SelectedLines& expected, const SelectedLines& actual,
+std::optional<std::string> first_difference(const LineCursor& expected, const LineCursor& actual,
                                             const Comparison& comparison);
+
+/// The same as a verdict. `name` says where the expected output is from.
+Verdict compare_outputs(const Strings& expected, const Strings& actual, const Comparison& comparison,
+                        const std::string& name);
 
 }  // namespace sr

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "util/escape.hpp"
 
@@ -16,7 +17,7 @@ constexpr size_t kWindow = 400;
 constexpr size_t kMostLines = 40;
 constexpr size_t kLongestLine = 200;
 
-using Span = std::span<const std::string_view>;
+using Lines = std::vector<std::string_view>;
 
 struct Edit {
   char mark;
@@ -24,7 +25,7 @@ struct Edit {
 };
 
 /// By the longest common subsequence.
-std::vector<Edit> align(Span old, Span now) {
+std::vector<Edit> align(const Lines& old, const Lines& now) {
   std::vector<std::vector<uint16_t>> common(old.size() + 1, std::vector<uint16_t>(now.size() + 1));
   for (size_t i = old.size(); i-- > 0;) {
     for (size_t j = now.size(); j-- > 0;) {
@@ -46,22 +47,18 @@ std::vector<Edit> align(Span old, Span now) {
   return edits;
 }
 
-Span window(const Lines& lines, size_t start) {
-  return Span(lines).subspan(start, std::min(kWindow, lines.size() - start));
+/// False if lines are left.
+bool fill_window(Lines& window, LineCursor& cursor) {
+  while (const auto line = cursor.next()) {
+    if (window.size() == kWindow) return false;
+    window.push_back(*line);
+  }
+  return true;
 }
 
-}  // namespace
-
-std::string unified_diff(const Lines& expected, const Lines& actual) {
-  if (expected == actual) return {};
-  const auto first = static_cast<size_t>(std::ranges::mismatch(expected, actual).in1 - expected.begin());
-  const size_t start = first - std::min(first, kContext);
-  const std::vector<Edit> edits = align(window(expected, start), window(actual, start));
-  const bool is_whole = std::max(expected.size(), actual.size()) <= start + kWindow;
-
+std::string format_edits(const std::vector<Edit>& edits, size_t line, bool is_whole) {
   std::string diff;
   size_t shown = 0;
-  size_t line = start + 1;
   bool in_hunk = false;
   // Near a window's end, lines differ only because the window cut them off.
   for (size_t i = 0; i < (is_whole ? edits.size() : std::min(edits.size(), kWindow / 2)); ++i) {
@@ -75,6 +72,25 @@ std::string unified_diff(const Lines& expected, const Lines& actual) {
     if (edits[i].mark != '+') ++line;
   }
   return is_whole ? diff : diff + "…\n";
+}
+
+}  // namespace
+
+std::optional<Diff> unified_diff(LineCursor expected, LineCursor actual) {
+  Lines old;
+  size_t equal = 0;
+  for (LineCursor left = expected, right = actual;; expected = left, actual = right, ++equal) {
+    const auto line = left.next();
+    if (line != right.next()) break;
+    if (!line) return std::nullopt;
+    if (old.size() == kContext) old.erase(old.begin());
+    old.push_back(*line);
+  }
+  const size_t first_shown = equal - old.size() + 1;
+  Lines now = old;
+  const bool has_all_old = fill_window(old, expected);
+  const bool has_all_new = fill_window(now, actual);
+  return Diff{equal + 1, format_edits(align(old, now), first_shown, has_all_old && has_all_new)};
 }
 
 }  // namespace sr

@@ -1,14 +1,18 @@
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
+
+#include "verdict/line_cursor.hpp"
 
 namespace sr {
 
-using Lines = std::vector<std::string_view>;
+struct Diff {
+  size_t line = 0;   ///< of the first difference, from 1
+  std::string text;  ///< a unified diff of bounded size that starts there
+};
 
-/// A unified diff of bounded size that starts at the first difference. Empty if there is none.
-std::string unified_diff(const Lines& expected, const Lines& actual);
+/// Nothing if the lines are the same.
+std::optional<Diff> unified_diff(LineCursor expected, LineCursor actual);
 
 }  // namespace sr

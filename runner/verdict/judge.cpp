@@ -209,10 +209,11 @@ Verdict judge_timeout(const Outcome& outcome, const Plan& plan) {
     alive.push_back(std::to_string(rank));
     if (!verdict.rank) verdict.rank = static_cast<int>(rank);
   }
-  if (alive.empty()) {
-    verdict.reason += outcome.ranks.front().started ? "; the ranks had ended, the launcher had not"
-                                                    : "; the launcher started no rank";
-  } else {
+  if (alive.empty() && !outcome.ranks.front().started) {
+    verdict.reason += "; the launcher started no rank";
+  } else if (alive.empty() && outcome.elapsed < plan.timeout()) {
+    verdict.reason += "; the ranks had ended, the launcher had not";
+  } else if (!alive.empty()) {
     verdict.reason +=
         fmt::format("; {} {} still alive", alive.size() == 1 ? "rank" : "ranks", as_reason(join(alive, ", ")));
     verdict.reason += last_words_of_live_ranks(outcome);

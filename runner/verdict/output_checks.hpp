@@ -4,6 +4,7 @@
 
 #include "plan/plan.hpp"
 #include "process/outcome.hpp"
+#include "verdict/golden.hpp"
 
 namespace sr {
 
@@ -19,8 +20,8 @@ struct Reference {
 Strings stdout_logs(const Outcome& outcome);
 
 /// `reject_output`, `skip_output`, `expect_output`, `compare` and `golden`, for a sample that has otherwise passed.
-/// With `update_golden`, a golden file that differs is rewritten, and the pass's reason says so.
+/// `updated` is as for `check_golden`.
 Verdict check_output(const Outcome& outcome, const Plan& plan, const std::optional<Reference>& reference,
-                     bool update_golden);
+                     GoldenOwners* updated);
 
 }  // namespace sr

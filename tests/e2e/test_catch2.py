@@ -168,3 +168,11 @@ def test_ranks_that_write_no_report_are_judged_by_their_exit_status(built, tree)
     run = tree.run(".", "-k", "all agree", "-k", "last fails", env={"ONLY_RANK_0_REPORTS": "1"})
     assert run.verdicts() == {"mpi_4p::all agree": "passed", "mpi_4p::last fails": "failed exit"}
     assert run["mpi_4p::last fails"]["failed_rank"] == 3
+
+
+def test_each_run_of_a_binary_is_split_or_skipped_for_itself(unit):
+    unit.rule("runs = [{ name = 'off', skip = 'no' }, { name = 'split' }, { name = 'whole', cases = false }]")
+    samples = unit.list().samples
+    assert [name for name in samples if "::" not in name] == ["unit[off]", "unit[whole]"]
+    assert all(name.endswith("[split]") for name in samples if "::" in name) and "unit::star[split]" in samples
+    assert samples["unit[off]"]["skip"] and not samples["unit[whole]"]["skip"]

@@ -251,3 +251,20 @@ def test_init_suggests_scripts_among_compiled_examples_and_spares_a_namesake(tre
     text = (tree / "sample-runner.toml").read_text()
     assert '# "c/plot.sh",' in text and "demo.sh" not in text and "hello.py" not in text
     assert '  "./common.py",' in text
+
+
+def test_signs_are_found_through_long_chains_and_cycles_of_helpers(tree):
+    for number in range(300):
+        tree.write(f"_m{number}.py", f"import _m{(number + 1) % 200 if number < 200 else number + 1}")
+    tree.write("_m100.py", "import _m101\ndef f():\n    import _m200")
+    tree.write("_m300.py", "from numba import cuda")
+    tree.write("_m150.py", "import _m151\nfrom mpi4py import MPI")
+    for name, module in {"a": 0, "b": 199, "c": 250, "sub/d": 120, "hides/e": 250}.items():
+        tree.write(f"{name}.py", f"import _m{module}")
+    tree.write("hides/_m299.py")
+    plans = {name: (plan["launch"], bool(plan["skip"])) for name, plan in tree.list().samples.items()}
+    assert plans == {
+        **dict.fromkeys(["a.py", "b.py", "sub/d.py"], ("mpi", False)),
+        "c.py": ("embedded", True),
+        "hides/e.py": ("embedded", False),
+    }

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PATIENCE, REPO, RUNNER, wait_for
+from harness import BUILD, PATIENCE, REPO, RUNNER, is_stopped, wait_for
 
 WORLD = r"""
 #include <mpi.h>
@@ -233,6 +233,19 @@ def test_folders_that_the_nodes_do_not_share_are_refused_before_anything_runs(sl
     ]:
         run = nodes.run(*args)
         assert run.code == 3 and said in run.err and not (nodes.scratch / "ran").exists()
+
+
+def test_ranks_on_other_nodes_stop_and_continue_with_the_runner(nodes):
+    nodes.shell("a_2p.sh", "mkdir $SCRATCH/up-$$; await_file $SCRATCH/go")
+    nodes.rule("nodes = 2")
+    running = nodes.start(".")
+    wait_for(lambda: len(list(nodes.scratch.glob("up-*"))) == 2)
+    signal_runner(nodes, signal.SIGTSTP)
+    wait_for(lambda: is_stopped(running.process.pid), "nsenter to stop with its child")
+    wait_for(lambda: sum(is_stopped(pid) for pid, line in nodes.processes().items() if b"a_2p.sh" in line) >= 2)
+    nodes.touch("go")
+    running.signal(signal.SIGCONT)
+    assert running.wait().verdicts() == {"a_2p.sh": "passed"}
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

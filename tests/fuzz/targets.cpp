@@ -24,6 +24,7 @@
 #include "util/files.hpp"
 #include "util/glob.hpp"
 #include "verdict/compare.hpp"
+#include "verdict/diff.hpp"
 #include "verdict/error_line.hpp"
 #include "verdict/findings.hpp"
 #include "verdict/judge_process.hpp"
@@ -108,7 +109,9 @@ void journal(std::string_view input) {
 
 void globs(std::string_view input) {
   const auto [pattern, path] = halves(input);
-  path_matches(pattern, path);
+  expect(path_matches(pattern, path) == !GlobList({std::string(pattern)}).matching(path).empty() ||
+             contains(input, {"\0", 1}),
+         "the index misses no match");
   name_matches(pattern, path);
   expect(contains(path, {"\0", 1}) || name_matches(literal_glob(path), path), "a literal glob matches its text");
 }
@@ -128,7 +131,7 @@ void comparison(std::string_view input) {
   const Strings backwards{forwards[1], forwards[0]};
   expect(!first_difference(select_lines(forwards, loose), select_lines(backwards, loose), loose), "ranks may swap");
   first_difference(select_lines({}, loose), select_lines(backwards, loose), loose);
-  unified_diff(split_lines(first), split_lines(second));
+  unified_diff(LineCursor(forwards), LineCursor(backwards));
 }
 
 }  // namespace
@@ -165,8 +168,8 @@ const std::vector<FuzzTarget>& fuzz_targets() {
        "skips='0'><StdOut>o</StdOut></OverallResult>",
        catch2},
       {"journal",
-       run_line({"2026-01-01T00:00:00Z"}) + plan_line({"a"}) +
-           result_line({.id = "a", .verdict = {Cause::Exit, "bad", "", 0}, .attempts = 1, .logs = {{"a.stderr"}}}) +
+       run_line({.header = {"2026-01-01T00:00:00Z"}}) + plan_line({"a"}, {}, false) +
+           result_line({.id = "a", .verdict = {Cause::Exit, "bad", "", 0}, .attempts = 1, .logs = {{"a.stderr"}}}, {}) +
            end_line(Seconds(1)),
        journal},
       {"globs", "a/**/[!x-z]*?.py|a/b/c/de.py", globs},

@@ -1,10 +1,31 @@
 #include "catch.hpp"
 #include "util/escape.hpp"
 #include "util/glob.hpp"
+#include "util/glob_index.hpp"
 #include "util/path.hpp"
 #include "util/version.hpp"
 
 using namespace sr;
+
+TEST_CASE("an index of globs finds what trying each of them finds") {
+  const Strings parts{"a", "ab", "*", "**", "a*", "*b", "?b", "[ab]", "a[b]", "\\a", ".", ""};
+  const Strings names{"a", "b", "ab", "bb", "a[b]", "*"};
+  Strings globs = parts;
+  for (const std::string& first : parts) {
+    for (const std::string& second : parts) globs.push_back(join({first, second}, "/"));
+  }
+  const GlobList list(globs);
+  for (const std::string& first : names) {
+    for (const std::string& second : names) {
+      const std::string path = join({first, second}, "/");
+      std::vector<size_t> expected;
+      for (size_t i = 0; i < globs.size(); ++i) {
+        if (path_matches(globs[i], path)) expected.push_back(i);
+      }
+      CHECK(list.matching(path) == expected);
+    }
+  }
+}
 
 TEST_CASE("a glob matches paths as the config reference says") {
   const auto [glob, path, matches] = GENERATE(table<const char*, const char*, bool>({

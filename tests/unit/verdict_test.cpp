@@ -77,7 +77,8 @@ TEST_CASE("a rank that aborts because its peer did is not blamed") {
 }
 
 TEST_CASE("a diff shows each change with its context") {
-  CHECK(unified_diff({"a", "b", "c", "d", "e"}, {"a", "b", "c", "x", "e", "f"}) ==
-        "@@ line 2 @@\n b\n c\n-d\n+x\n e\n+f\n");
-  CHECK(unified_diff({"a"}, {"a"}).empty());
+  CHECK(unified_diff(LineCursor(Strings{"a\nb\nc\nd\ne"}), LineCursor(Strings{"a\nb\nc", "x\ne\nf\n"}))
+            .value_or(Diff())
+            .text == "@@ line 2 @@\n b\n c\n-d\n+x\n e\n+f\n");
+  CHECK(!unified_diff(LineCursor(Strings{"a"}), LineCursor(Strings{"a\r\n\n"})));
 }

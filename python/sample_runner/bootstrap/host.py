@@ -24,6 +24,7 @@ from .channel import Channel
 from .fit import Fit, Start
 from .origins import files_of
 from .refresh import Refresher
+from .script import loaded
 from .teardown import Teardown
 from .watch import ImportWatch
 
@@ -117,6 +118,7 @@ class Host:
         if gc.get_threshold()[0] == NEVER:
             gc.set_threshold(threshold)
         self._teardown.note_preloaded(set(sys.modules) - known)
+        loaded.groups()
         os.close(self._output)
         gc.freeze()  # a collection in a fork would otherwise copy every page that holds an object
         self._channel.send(

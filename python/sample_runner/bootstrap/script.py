@@ -10,6 +10,7 @@ import sys
 
 from . import errors
 from .channel import Channel
+from .loaded import Loaded
 from .root_finder import RootFinder
 
 TYPE_CHECKING = False
@@ -21,6 +22,8 @@ SCRIPT_FOLDER = "/nonexistent/folder-of-the-script"
 
 # The runner sends this at a timeout. It is a real-time signal, which no sample is likely to use.
 DUMP_SIGNAL = _signal.SIGRTMAX - 2
+
+loaded = Loaded()
 
 
 def replace_main(takes_script_folder: bool) -> None:
@@ -125,11 +128,21 @@ class Script:
 
         sys.excepthook = ours
 
+    def report_loaded(self) -> None:
+        try:
+            self._send("loaded", *loaded.groups())
+        except Exception:
+            return  # the script may have broken anything; its pass is then not reused
+
     def _report(self, kind: str, *fields: str) -> None:
         # This cannot wait for the exit: mpi4py then finalises, which waits for ranks that may be waiting for this one.
+        if os.getpid() == self._pid:
+            flush_streams()
+        self._send(kind, *fields)
+
+    def _send(self, kind: str, *fields: str) -> None:
         if os.getpid() != self._pid:
             return
-        flush_streams()
         try:
             channel = Channel.connect(self._socket)
             try:

@@ -61,10 +61,13 @@ __name__ = "sys"
 try:
     exec(script.compile(), vars(sys.modules["__main__"]))
 except SystemExit as leaving:
+    script.report_loaded()
     script.exited(leaving)
     raise
 except BaseException:
+    script.report_loaded()
     script.raised()
     raise
 else:
+    script.report_loaded()
     script.returned()

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace sr {
+
+/// Lets `--resume` and `--rerun-failed` stand alone: with no PATH, the last run's arguments are used, and those given
+/// now come after them. Throws UsageError if there is still no PATH.
+void recall_arguments(Options& options);
+
+/// The arguments without the flags that refer to an earlier run.
+Strings own_arguments(const Options& options);
+
+}  // namespace sr

@@ -1,0 +1,102 @@
+#include "cli/reuse.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+
+namespace sr {
+namespace {
+
+using Entry = History::Entry;
+
+/// The verdicts on the sample at the same place in the tree that the results were copied from. A pass counts only if
+/// the sample is the same, as far as that is known.
+std::vector<const Entry*> verdicts_before_move(const History& history, const RunHeader& last, const Variant& variant) {
+  if (last.folder == current_folder()) return {};
+  std::vector<const Entry*> verdicts = history.verdicts(last.label, join_path(last.folder, variant.id));
+  std::erase_if(verdicts, [&](const Entry* entry) {
+    return entry->status != Status::Failed && entry->fingerprint != fingerprint(variant) &&
+           history.result_of(*entry, last.label, last.folder).conditions.setup != 0;
+  });
+  return verdicts;
+}
+
+}  // namespace
+
+std::optional<Selected> keep_failed(Suite& suite, const Options& options, Facts& facts) {
+  const Store store(absolute_path(options.results));
+  const std::vector<Store::Run> runs = store.headers();
+  if (runs.empty()) throw UsageError("there is no earlier run in " + options.results);
+  const History history(store);
+  keep_known(suite, options, history);
+  const ConditionsBuilder conditions(facts, options.suite, options.execute);
+  const auto last = std::ranges::find(runs, options.label, [](const Store::Run& run) { return run.header.label; });
+  bool is_covered = suite.selected.variants.empty();
+  std::unordered_set<std::string> never_asked;
+  suite.selected.keep([&](const Variant& variant) {
+    std::vector<const Entry*> verdicts = history.verdicts(options.label, variant.identity().key());
+    if (verdicts.empty() && last != runs.end()) verdicts = verdicts_before_move(history, last->header, variant);
+    if (verdicts.empty()) never_asked.insert(variant.id);
+    if (verdicts.empty() || verdicts.front()->status == Status::NotRun) return true;
+    is_covered = true;
+    return std::ranges::any_of(verdicts, [&](const Entry* entry) {
+      return entry->status == Status::Failed &&
+             (entry == verdicts.front() || entry->tools == conditions.tools_of(variant));
+    });
+  });
+  if (!is_covered) {
+    const std::string& label = runs.front().header.label;
+    throw UsageError("no stored verdict in " + options.results +
+                     " covers these samples; run them without --rerun-failed" +
+                     (label == options.label || label.empty() ? "" : ", or add --label '" + label + "'"));
+  }
+  if (never_asked.empty()) return std::nullopt;
+  Selected wider = suite.selected;
+  suite.selected.keep([&](const Variant& variant) { return !never_asked.contains(variant.id); });
+  return wider;
+}
+
+void keep_known(Suite& suite, const Options& options, const History& history) {
+  if (!options.only_known_samples) return;
+  suite.selected.keep(
+      [&](const Variant& variant) { return !history.verdicts(options.label, variant.identity().key()).empty(); });
+}
+
+Reused reuse_verdicts(const History& history, const StoredRun& resumed, const std::vector<Plan>& plans,
+                      RunRecord& record) {
+  std::unordered_set<std::string> unfinished;
+  for (const Result& result : resumed.record.results) {
+    if (!result.has_verdict()) unfinished.insert(result.identity.key());
+  }
+  FileStates files;
+  Reused reused;
+  for (size_t index = 0; index < record.results.size(); ++index) {
+    Result& result = record.results[index];
+    const std::string key = result.identity.key();
+    const std::vector<const Entry*> verdicts = history.verdicts(record.header.label, key);
+    if (verdicts.empty() || verdicts.front()->status == Status::NotRun) continue;
+    Result last = history.result_of(*verdicts.front(), record.header.label, record.header.folder);
+    if (!last.conditions.has_key_of(result.conditions) || !files.are_current(last.conditions.inputs)) continue;
+    const bool is_own = verdicts.front()->run == file_name(resumed.folder);
+    if (last.awaits_retry) {
+      record.interrupted_retries[index] = last.verdict;
+      result.attempts = last.attempts;
+      result.logs = std::move(last.logs);
+      continue;
+    }
+    if (unfinished.contains(key) && last.finished < resumed.record.header.began) continue;
+    // Other rank counts are compared with its output, which has been pruned.
+    if (plans[index].is_compared() && last.status() == Status::Passed && last.logs.empty()) continue;
+    last.id = std::move(result.id);
+    result = std::move(last);
+    ++reused.count;
+    if (!is_own) reused.from_other_runs.push_back(index);
+  }
+  record.seconds = resumed.record.seconds;
+  return reused;
+}
+
+}  // namespace sr

@@ -1,0 +1,99 @@
+#include "verdict/golden.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <deque>
+#include <numeric>
+#include <ranges>
+
+#include "process/log_file.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+#include "util/text_file.hpp"
+#include "verdict/compare.hpp"
+#include "verdict/diff.hpp"
+
+namespace sr {
+namespace {
+
+/// What the golden file is to hold: rank after rank, so that the order in which they happened to write does not matter.
+std::deque<std::string_view> pieces_of(const Strings& output) {
+  std::deque<std::string_view> pieces;
+  for (const std::string& text : output) {
+    if (!pieces.empty() && !pieces.back().ends_with('\n')) pieces.emplace_back("\n");
+    if (!text.empty()) pieces.emplace_back(text);
+  }
+  return pieces;
+}
+
+Strings joined(const Strings& output) {
+  Strings whole(1);
+  const auto pieces = pieces_of(output);
+  whole[0].reserve(std::transform_reduce(pieces.begin(), pieces.end(), size_t{0}, std::plus(), std::ranges::size));
+  for (const std::string_view piece : pieces) whole[0] += piece;
+  return whole;
+}
+
+bool differ_in_spaces_only(const std::string& one, const std::string& other) {
+  const auto visible = std::views::filter([](unsigned char c) { return std::isspace(c) == 0; });
+  return std::ranges::equal(one | visible, other | visible);
+}
+
+bool holds_exactly(const std::string& path, const Strings& output) {
+  std::deque<std::string_view> pieces = pieces_of(output);
+  bool is_same = !pieces.empty();
+  read_in_pieces(path, [&](std::string_view read) {
+    while (is_same && !read.empty()) {
+      const size_t size = pieces.empty() ? 0 : std::min(read.size(), pieces.front().size());
+      is_same = size > 0 && pieces.front().starts_with(read.substr(0, size));
+      if (!is_same) return;
+      read.remove_prefix(size);
+      pieces.front().remove_prefix(size);
+      if (pieces.front().empty()) pieces.pop_front();
+    }
+  });
+  return is_same && pieces.empty();
+}
+
+Verdict compare_with_file(const Strings& output, const std::string& path, const Settings& settings) {
+  const std::string name = shown_path(path);
+  if (!exists(path)) return {Cause::Output, "the golden file " + name + " does not exist; --update-golden writes it"};
+  // Output that is not text matches too, if it is the same.
+  if (holds_exactly(path, output)) return {};
+  Strings golden;
+  golden.push_back(read_text_file(path, kLargestLog));
+  if (settings.compare) return compare_outputs(golden, output, *settings.compare, name);
+  const std::optional<Diff> diff = unified_diff(LineCursor(golden), LineCursor(output));
+  if (!diff) return {};
+  return {.cause = Cause::Output,
+          .reason = fmt::format("stdout differs from {} at line {}{}", name, diff->line,
+                                differ_in_spaces_only(golden[0], output[0]) ? ", in white space only" : ""),
+          .detail = fmt::format("--- {}\n+++ stdout\n{}", name, diff->text)};
+}
+
+}  // namespace
+
+Verdict check_golden(Strings output, const Plan& plan, GoldenOwners* updated) {
+  const std::string path = golden_path(plan);
+  if (!plan.settings->compare && output.size() != 1) output = joined(output);
+  Verdict verdict = compare_with_file(output, path, *plan.settings);
+  if (updated == nullptr) return verdict;
+  make_folders(std::string(parent_folder(path)));
+  const std::string file = join_path(real_path(std::string(parent_folder(path))), file_name(path));
+  const auto [owner, is_first] = updated->try_emplace(real_path(file), plan.id);
+  if (verdict.cause == Cause::None) return verdict;
+  if (!is_first) {
+    verdict.reason =
+        owner->second == plan.id
+            ? "stdout differs from one attempt to the next, so " + shown_path(path) + " cannot hold it"
+            : fmt::format("{} holds the output of {}, which differs; put {{ranks}}, {{run}} or {{stem}} in its name",
+                          shown_path(path), owner->second);
+    return verdict;
+  }
+  replace_file_in_pieces(owner->first, [&](const TextSink& write) { std::ranges::for_each(pieces_of(output), write); });
+  return {Cause::None, "wrote " + shown_path(path)};
+}
+
+}  // namespace sr

@@ -1,0 +1,36 @@
+#include "verdict/line_cursor.hpp"
+
+#include <algorithm>
+
+namespace sr {
+
+std::optional<std::string_view> LineCursor::next() {
+  while (!rest_.empty() || !texts_.empty()) {
+    if (rest_.empty()) {
+      rest_ = texts_.front();
+      texts_ = texts_.subspan(1);
+      if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
+      while (rest_.ends_with('\n')) rest_.remove_suffix(rest_.ends_with("\r\n") ? 2 : 1);
+      continue;
+    }
+    std::string_view line = rest_.substr(0, rest_.find('\n'));
+    rest_.remove_prefix(std::min(rest_.size(), line.size() + 1));
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (filter_ == nullptr || filter_->search(line)) return line;
+  }
+  return std::nullopt;
+}
+
+int LineCursor::count_writers() const {
+  int count = 0;
+  for (size_t i = 0; i < texts_.size(); ++i) count += LineCursor(texts_.subspan(i, 1), filter_).next() ? 1 : 0;
+  return count;
+}
+
+size_t LineCursor::count_lines() const {
+  size_t count = 0;
+  for (LineCursor copy = *this; copy.next();) ++count;
+  return count;
+}
+
+}  // namespace sr
