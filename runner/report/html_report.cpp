@@ -1,5 +1,6 @@
 // Fills page.html with data. The page puts that into the document as text only.
 #include <algorithm>
+#include <cctype>
 
 #include "report/excerpt.hpp"
 #include "report/formats.hpp"
@@ -40,6 +41,19 @@ JsonWriter to_json(const Result& result, size_t budget) {
   return json.field("detail", printable(verdict.detail)).field("logs", logs);
 }
 
+/// Inside a script element, only a "<" that starts a tag or a comment can end the data.
+void append_without_tags(std::string& page, const std::string& json) {
+  page.reserve(page.size() + json.size() + json.size() / 8);
+  for (size_t at = 0; at < json.size(); ++at) {
+    const auto next = static_cast<unsigned char>(json[at + 1]);
+    if (json[at] == '<' && (next == '/' || next == '!' || std::isalpha(next) != 0)) {
+      page += "\\u003c";
+    } else {
+      page += json[at];
+    }
+  }
+}
+
 }  // namespace
 
 std::string html_report(const RunRecord& record) {
@@ -52,10 +66,15 @@ std::string html_report(const RunRecord& record) {
       .field("seconds", record.seconds)
       .field("machine", printable_line(record.header.machine));
   json.field("missing_shards", record.missing_shards);
-  const std::string data =
-      json.document("samples", record.results, [&](const Result& result) { return to_json(result, budget); });
-  // Inside a script element, only "<" can end the data.
-  return replace_all(*page, "@DATA@", replace_all(data, "<", "\\u003c"));
+  constexpr std::string_view kPlace = "@DATA@";
+  const size_t place = page->find(kPlace);
+  if (place == std::string::npos)
+    throw MachineError(helper_path("page.html") + " is damaged; install sample-runner again");
+  std::string text = page->substr(0, place);
+  append_without_tags(
+      text, json.document("samples", record.results, [&](const Result& result) { return to_json(result, budget); }));
+  text.append(*page, place + kPlace.size());
+  return text;
 }
 
 }  // namespace sr
