@@ -64,6 +64,7 @@ Identity read_identity(const Json& line, const LineContext& context) {
 JsonWriter planned(std::string_view kind, const Result& result, const LineContext& context) {
   JsonWriter line = start_line(kind, result.id, result.identity, context);
   line.field("fingerprint", std::to_string(result.conditions.fingerprint));
+  line.field("setup", std::to_string(result.conditions.setup));
   line.field("launch", to_string(result.launch)).field("ranks", result.ranks);
   if (result.is_helper) line.field("helper", true);
   if (!result.conditions.tools.empty()) line.field("tools", result.conditions.tools);
@@ -73,7 +74,9 @@ JsonWriter planned(std::string_view kind, const Result& result, const LineContex
 Result read_planned(const Json& line, const LineContext& context) {
   return {.id = line.at("id"),
           .identity = read_identity(line, context),
-          .conditions = {.fingerprint = read_hash(line.at("fingerprint")), .tools = line.value("tools", "")},
+          .conditions = {.fingerprint = read_hash(line.at("fingerprint")),
+                         .setup = line.contains("setup") ? read_hash(line["setup"]) : 0,
+                         .tools = line.value("tools", "")},
           .launch = parse_launch(line.at("launch").get<std::string>()).value_or(Launch::Direct),
           .ranks = line.at("ranks"),
           .is_helper = line.value("helper", false)};
@@ -114,7 +117,6 @@ Result read_result(const Json& line, const LineContext& context, const FileSets&
     const bool was_pruned = log.contains("run") && !exists(path);
     if (!was_pruned) result.logs.push_back({std::move(path), log.at("attempt"), optional_number(log, "rank")});
   }
-  result.conditions.setup = line.contains("setup") ? read_hash(line["setup"]) : 0;
   for (const Json& key : line.value("inputs", Json::array())) {
     const auto set = sets.find(read_hash(key));
     if (set != sets.end()) {
@@ -276,7 +278,6 @@ std::string result_line(const Result& result, const LineContext& context) {
   }
   line.field("attempts", result.attempts).field("started", result.started).field("seconds", result.seconds);
   line.field("finished", result.finished).field("slots", result.slots);
-  line.field("setup", std::to_string(result.conditions.setup));
   Strings inputs;
   for (const FileSetPtr& set : result.conditions.inputs) inputs.push_back(std::to_string(set->key));
   if (!inputs.empty()) line.field("inputs", inputs);

@@ -93,11 +93,12 @@ class Merger {
     const Result& earlier = results_[place];
     const Conditions& before = earlier.conditions;
     const Conditions& after = later.conditions;
-    if (before.tools != after.tools) return false;
-    if (!earlier.has_verdict() || !later.has_verdict()) return true;
-    if (before.setup != after.setup) return false;
-    if (is_rerun(from, *sources_[place])) return true;
-    if (earlier.status() != Status::Failed) return true;
+    const auto is_of_no_leg = [](const Result& result) {
+      return !result.has_verdict() && result.conditions.setup == 0;
+    };
+    if (is_of_no_leg(earlier) || is_of_no_leg(later)) return true;
+    if (before.tools != after.tools || before.setup != after.setup) return false;
+    if (earlier.status() != Status::Failed || !later.has_verdict() || is_rerun(from, *sources_[place])) return true;
     const bool is_same_machine = sources_[place]->record.header.machine == from.record.header.machine;
     return before.has_key_of(after) && inputs_agree(before.inputs, after.inputs) &&
            (before.setup != 0 || is_same_machine);

@@ -8,7 +8,7 @@ To the runner:
     hello PID         first, from a host or a keeper
     imported          after each step
     refused WHY       the current step cannot be shared; the host exits
-    ready BYTES FILE...   its private memory, and the files of the modules it imported
+    ready BYTES FILE...   its private memory, and the files of the modules and libraries that it has loaded
 """
 
 from __future__ import annotations
@@ -118,12 +118,10 @@ class Host:
         if gc.get_threshold()[0] == NEVER:
             gc.set_threshold(threshold)
         self._teardown.note_preloaded(set(sys.modules) - known)
-        loaded.groups()
+        files = files_of(set(sys.modules) - known).union(*map(str.splitlines, loaded.groups()))
         os.close(self._output)
         gc.freeze()  # a collection in a fork would otherwise copy every page that holds an object
-        self._channel.send(
-            "ready", hazards.private_memory(), *filter(os.path.exists, files_of(set(sys.modules) - known))
-        )
+        self._channel.send("ready", hazards.private_memory(), *filter(os.path.exists, files))
 
     def _check(self, hazard: str | None) -> None:
         if hazard:
