@@ -46,6 +46,8 @@ void Job::advance() {
   if (done_ || (!stopwatch_ && !stopping_ && !begin())) return;
   Process& first = ranks_.front().process();
   const bool holds_peers = spec_.peers_on_demand && !first.outcome().mpi.initialising;
+  // Waiting for a host's first fork is no part of a sample's time either.
+  if (stopwatch_ && !launcher_ && first.is_unstarted() && ranks_.size() == 1) stopwatch_.emplace(services_.poller);
   bool was_held_up = std::exchange(has_called_, false);
   for (Rank& rank : ranks_) {
     const bool may_start = !holds_peers || &rank == &ranks_.front();

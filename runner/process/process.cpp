@@ -23,6 +23,17 @@ constexpr Seconds kStep{0.05};
 /// After this long, what SIGKILL has not ended is stuck in the kernel, and the run goes on without it.
 constexpr Seconds kKillPatience{15};
 
+/// Asking the kernel at every start would slow short samples down.
+uint64_t recent_oom_kills() {
+  static Instant asked;
+  static uint64_t count = 0;
+  if (const Instant now = Clock::now(); now - asked > kStep) {
+    asked = now;
+    count = count_oom_kills();
+  }
+  return count;
+}
+
 /// The bootstrap has faulthandler answer this signal with the stack of every thread.
 int dump_signal() {
   return SIGRTMAX - 2;
@@ -36,7 +47,7 @@ Process::Process(const std::string& log_prefix, Watchlist& watchlist, const Line
 void Process::start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers, Output output) {
   keeper_ = std::move(keeper);
   command_ = std::move(command);
-  earlier_oom_kills_ = count_oom_kills();
+  earlier_oom_kills_ = recent_oom_kills();
   const Fd out = out_.open(output != Output::Pipes);
   const Fd err = err_.open();
   handovers.push_back({out.get(), 1});

@@ -42,9 +42,10 @@ int deliver(int fd, std::string_view text) {
   return 0;
 }
 
-bool is_regular_file(int fd) {
+/// A file, or a device such as /dev/null.
+bool never_blocks(int fd) {
   struct stat status {};
-  return ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+  return ::fstat(fd, &status) == 0 && (S_ISREG(status.st_mode) || (S_ISCHR(status.st_mode) && ::isatty(fd) == 0));
 }
 
 }  // namespace
@@ -119,7 +120,7 @@ struct BackgroundWriter::Queue {
   bool is_closed = false;
 };
 
-BackgroundWriter::BackgroundWriter(int fd) : queue_(std::make_shared<Queue>()), is_direct_(is_regular_file(fd)) {
+BackgroundWriter::BackgroundWriter(int fd) : queue_(std::make_shared<Queue>()), is_direct_(never_blocks(fd)) {
   queue_->fd = fd;
   if (is_direct_) return;
   // Signals are for the main thread, whose blocking calls they are to interrupt.
