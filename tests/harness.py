@@ -28,6 +28,10 @@ WAYS = {"embedded": [], "process": ["--python-mode", "process"], "mpi": ["--mpi"
 # For samples: `await_file NAME` returns once another sample, or the test, has made that file.
 SHELL = '#!/bin/sh\nawait_file() { while [ ! -e "$1" ]; do sleep 0.01; done; }\n'
 
+# Bodies for shell samples. Each notes that it ran, for `Tree.ran`. The second then waits for the file "go".
+COUNTS = 'echo "$(basename $0)" >>$SCRATCH/ran'
+WAITS = COUNTS + "; touch $SCRATCH/waiting; await_file $SCRATCH/go"
+
 
 def wait_for(condition, what="the condition"):
     deadline = time.monotonic() + PATIENCE
@@ -35,6 +39,12 @@ def wait_for(condition, what="the condition"):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)
     return value
+
+
+def outlast(seconds):
+    """For a test of a timeout, which is about time itself."""
+    end = time.monotonic() + seconds
+    wait_for(lambda: time.monotonic() > end)
 
 
 def is_stopped(pid):
@@ -114,6 +124,7 @@ class Tree:
     def __init__(self, base):
         self.path = base / "tree"
         self.scratch = base / "scratch"
+        self.journal = self.path / ".sample-runner/latest/journal.jsonl"
         self.path.mkdir()
         self.scratch.mkdir()
         (self.path / ".git").mkdir()  # ends the search for config files
@@ -211,6 +222,13 @@ class Tree:
 
     def touch(self, name):
         (self.scratch / name).touch()
+
+    def ran(self):
+        """The samples that ran since the last call."""
+        path = self.scratch / "ran"
+        names = sorted(path.read_text().split()) if path.exists() else []
+        path.unlink(missing_ok=True)
+        return names
 
     def processes(self):
         found = {}

@@ -83,10 +83,10 @@ def test_verdict(serial, case, verdict, reason):
 
 
 def test_skip_is_a_skip(built, serial):
-    assert built.version == 2 or (serial[1].verdict("unit::skips"), serial[1]["unit::skips"]["reason"]) == (
-        "skipped self",
-        "no data",
-    )
+    if built.version == 2:
+        pytest.skip("Catch2 2 has no SKIP")
+    run = serial[1]
+    assert (run.verdict("unit::skips"), run["unit::skips"]["reason"]) == ("skipped self", "no data")
 
 
 def test_a_tag_gives_one_case_its_ranks(serial):

@@ -261,3 +261,18 @@ def test_init_suggests_a_config_that_works_and_overwrites_nothing(tree):
     run = tree.run()
     assert run.verdict("ring.py") == "skipped missing-module"
     assert run["ring.py"]["reproduce"].endswith("-n 3 python3 ring.py --size 64")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("flags", [("--config", "args.json"), ("--config", "golden.toml"), ("--only-from", "ids")])
+def test_files_saved_on_windows_mean_the_same_or_name_the_cause(tree, encoding, flags):
+    tree.shell("a.sh", 'echo é; [ "$1" = x ] || [ -e golden.toml ] || [ -e ids ]')
+    texts = {
+        "args.json": '\n{"a": {"args": ["x"]}}',
+        "golden.toml": "[[sample]]\nmatch = '*'\ngolden = 'é'",
+        "ids": "\na.sh",
+    }
+    for name, text in {flags[1]: texts[flags[1]], "é": "é"}.items():
+        tree.write(name, f"{text}\n\n".replace("\n", "\r\n").encode(encoding))
+    run = tree.run(".", *flags)
+    assert run.verdicts() == {"a.sh": "passed"} or (encoding == "utf-16-le" and "UTF-16" in run.err), run

@@ -74,7 +74,10 @@ def suite(request, new_tree):
 def run(request, suite):
     tree, python, _ = suite
     lay_out(tree)
-    return tree.run(".", "-v", "--python", python, "--python-mode", request.param, "--timeout", "120")
+    tree.write("probe.py", "import plain\nprint(open('/proc/self/cmdline').read().split('\\0')[-2])")
+    run = tree.run(".", "-v", "--python", python, "--python-mode", request.param, "--timeout", "120")
+    assert (run.log("probe.py") == "host\n") == (request.param == "embedded"), "only then is a script a fork"
+    return run
 
 
 @pytest.mark.parametrize("script", SCRIPTS)

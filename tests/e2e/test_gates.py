@@ -187,3 +187,19 @@ def test_a_helper_with_relative_imports_is_mentioned_and_not_run(tree):
     tree.write("main.py", "from pkg.a import f\nf()")
     run = tree.run()
     assert run.verdicts() == {"main.py": "passed", "pkg/b.py": "passed"} and "1 package module (pkg/a.py)" in run.out
+
+
+def test_gates_for_ci(tree):
+    tree.shell("absent.sh", "exit 77")
+    tree.shell("ruled.sh")
+    tree.shell("known.sh", "exit 1")
+    tree.shell("passes.sh")
+    tree.rule('skip = "too slow"', "ruled.sh")
+    tree.rule('expect_failure = "known bug"', "known.sh")
+    assert list(tree.run(".", "--fail-on-skip").verdicts().values()) == [
+        "failed unexpected-skip",
+        "skipped expected-failure",
+        "passed",
+        "skipped rule",
+    ]
+    assert [tree.run(".", "--min-ran", least).code for least in (1, 2)] == [0, 1]

@@ -10,7 +10,7 @@ SHOW = 'echo "${CUDA_VISIBLE_DEVICES-unset}"'
 # Fails if another sample holds one of its GPUs at the same time.
 EXCLUSIVE = """
 for gpu in $(echo $CUDA_VISIBLE_DEVICES | tr , ' '); do mkdir $SCRATCH/$gpu || exit 1; done
-sleep 0.05
+await_file $SCRATCH/go
 for gpu in $(echo $CUDA_VISIBLE_DEVICES | tr , ' '); do rmdir $SCRATCH/$gpu; done
 """
 
@@ -93,7 +93,11 @@ def test_leases_are_exclusive_also_between_two_runners(tree):
         tree.shell(f"two{number}.sh", EXCLUSIVE)
     tree.rule("gpus = 1", "one*")
     tree.rule("gpus = 2", "two*")
-    runners = [tree.start(".", "-j8") for _ in range(2)]
+    runners = [tree.start(".", "-j8")]
+    wait_for(lambda: len(list(tree.scratch.glob("GPU-*"))) == 3)
+    runners.append(tree.start(".", "-j8"))
+    wait_for(lambda: "waiting for a GPU" in runners[1].output() or "FAIL" in runners[1].output())
+    tree.touch("go")
     assert [runner.wait().report["summary"]["passed"] for runner in runners] == [12, 12]
 
 

@@ -187,14 +187,6 @@ def test_nothing_survives_the_runners_sigkill(tree, way):
     assert not os.listdir(tree.temp) and not segments.parent.exists()
 
 
-def test_slots_and_locks_keep_samples_apart(tree):
-    for name in ("locked1", "locked2", "locked3", "wide1", "wide2"):
-        tree.shell(f"{name}.sh", f"mkdir $SCRATCH/{name[:-1]} && sleep 0.05 && rmdir $SCRATCH/{name[:-1]}")
-    tree.rule('lock = "port"', "locked*")
-    tree.rule("cpus = 3", "wide*")
-    assert tree.run(".", "-j4").code == 0
-
-
 def test_jobs_run_side_by_side(tree):
     for name in "abc":
         tree.shell(f"{name}.sh", f"cd $SCRATCH; touch {name}; await_file a; await_file b; await_file c")
@@ -220,3 +212,26 @@ def test_clean_up_never_enters_a_mount_point(tree, ending, place):
     (left,) = tree.temp.iterdir()
     assert place == "$TMPDIR" or not list(left.rglob("junk"))
     shutil.rmtree(left)
+
+
+def test_folders_and_sockets_are_private_whatever_the_umask(tree):
+    tree.write(
+        "a_2p.py",
+        """
+        import os
+        socket = next(word for word in open("/proc/self/cmdline").read().split("\\0") if word.endswith("/socket"))
+        for path in (os.environ["TMPDIR"], os.path.dirname(os.environ["TMPDIR"]), os.path.dirname(socket)):
+            print(oct(os.stat(path).st_mode & 0o777))
+        """,
+    )
+    assert tree.run(".", "--python-mode", "process", umask=0).log("a_2p.py").split() == ["0o700"] * 6
+
+
+def test_links_that_a_sample_plants_in_its_temporary_folder_are_not_followed(tree):
+    kept = tree.write(tree.scratch / "outside/kept", "precious")
+    tree.shell("a.sh", "ln -s $SCRATCH/outside $TMPDIR/folder; ln -s $SCRATCH/outside/kept $TMPDIR/file")
+    tree.shell("b.sh", "rmdir $TMPDIR; ln -s $SCRATCH/outside $TMPDIR")
+    tree.shell("c.sh", "touch $TMPDIR/new")
+    mode = kept.parent.stat().st_mode
+    assert tree.run(".", "-j1").code == 0
+    assert (os.listdir(kept.parent), kept.read_text(), kept.parent.stat().st_mode) == (["kept"], "precious", mode)

@@ -7,6 +7,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import struct
 import termios
 from xml.etree import ElementTree
@@ -138,3 +139,14 @@ def test_a_terminal_gets_a_progress_line_that_fits(tree, columns):
     lines = re.findall(r"\[\d/1\][^\r]*", shown.decode())
     assert all(len(line) < columns for line in lines) and ("sample.sh" in lines[0]) == (columns == 200)
     assert b"\x1b[32m" not in shown
+
+
+@pytest.mark.parametrize("name", ["a.py", "b.sh", "c.cu", "sample-runner.toml", "d"])
+def test_a_report_never_overwrites_a_sample_or_a_config(tree, name):
+    for file in ("a.py", "c.cu", "sample-runner.toml"):
+        tree.write(file, "\n# mine")
+    tree.shell("b.sh")
+    shutil.copy("/bin/true", tree / "d")
+    before = (tree / name).read_bytes()
+    run = tree.run("--junit", name, ".")
+    assert (run.code, (tree / name).read_bytes()) == (2, before) and "would overwrite" in run.err

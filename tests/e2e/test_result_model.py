@@ -44,9 +44,7 @@ class Model:
 
     def finish(self, runner):
         run = runner.wait()
-        path = self.tree.scratch / "ran"
-        ran = set(path.read_text().split()) if path.exists() else set()
-        path.unlink(missing_ok=True)
+        ran = set(self.tree.ran())
         self.last.update({name: (self.codes[name], False) for name in ran})
         assert "internal error" not in run.err, self.trace
         return run, ran

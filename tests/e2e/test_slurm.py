@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PATIENCE, REPO, RUNNER, is_stopped, wait_for
+from harness import BUILD, PATIENCE, REPO, RUNNER, is_stopped, outlast, wait_for
 
 WORLD = r"""
 #include <mpi.h>
@@ -200,10 +200,14 @@ def test_a_timeout_names_the_ranks_and_leaves_their_stacks(nodes):
 
 def test_waiting_for_a_step_is_no_part_of_the_timeout(nodes):
     nodes.shell("a.sh")
-    nodes.shell(nodes.scratch / "hog.sh", "touch $SCRATCH/hogging; sleep 4")
+    nodes.shell(nodes.scratch / "hog.sh", "touch $SCRATCH/hogging; await_file $SCRATCH/go")
     hog = nodes.start_command("srun", "--ntasks=8", nodes.scratch / "hog.sh")
     nodes.await_file("hogging")
-    assert nodes.run(".", "--timeout", "2").verdicts() == {"a.sh": "passed"} and hog.wait().code == 0
+    running = nodes.start(".", "--timeout", "2")
+    wait_for(lambda: any(b"/node\0rank\0" in line for line in nodes.processes().values()), "its step to be queued")
+    outlast(2.5)
+    nodes.touch("go")
+    assert running.wait().verdicts() == {"a.sh": "passed"} and hog.wait().code == 0
 
 
 def test_a_spawned_group_meets_across_nodes(nodes):

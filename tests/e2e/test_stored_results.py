@@ -15,14 +15,6 @@ SWITCHED = 'echo "$(basename $0)" >>$SCRATCH/ran; test ! -e "$SCRATCH/break-$(ba
 COUNTS = "import os\nprint(os.path.basename(__file__), file=open(os.environ['SCRATCH'] + '/ran', 'a'))\n"
 
 
-def ran(tree):
-    """The samples that ran since the last call."""
-    path = tree.scratch / "ran"
-    names = sorted(path.read_text().split()) if path.exists() else []
-    path.unlink(missing_ok=True)
-    return names
-
-
 def mend(tree, name):
     (tree.scratch / f"break-{name}").unlink()
 
@@ -35,7 +27,7 @@ def two_fail(tree):
     for name in "ab":
         tree.touch(f"break-{name}")
     assert tree.run("ex").code == 1
-    ran(tree)
+    tree.ran()
     return tree
 
 
@@ -62,10 +54,10 @@ NARROWER_RUNS = {
 def test_a_failure_outlives_runs_that_do_not_cover_it(two_fail, between, paths):
     mend(two_fail, "a")
     NARROWER_RUNS[between](two_fail)
-    ran(two_fail)
+    two_fail.ran()
     report = two_fail.run("report")
     assert report.code == 1 and list(report.verdicts().values()) == ["passed", "failed exit", "passed"]
-    assert (two_fail.run(*paths, "--rerun-failed").code, ran(two_fail)) == (1, ["b.sh"])
+    assert (two_fail.run(*paths, "--rerun-failed").code, two_fail.ran()) == (1, ["b.sh"])
     mend(two_fail, "b")
     assert two_fail.run(*paths, "--rerun-failed").code == 0
     assert two_fail.run("report").report["summary"] == {"passed": 3, "failed": 0, "skipped": 0, "not_run": 0}
@@ -85,9 +77,9 @@ def test_a_failure_outlives_a_run_of_one_file_and_a_run_that_stopped_early(two_f
 def test_resuming_a_narrowed_rerun_reports_the_whole(two_fail):
     mend(two_fail, "a")
     two_fail.run("--rerun-failed", "-k", "a.sh")
-    ran(two_fail)
+    two_fail.ran()
     run = two_fail.run("--resume")
-    assert (run.code, len(run.samples), ran(two_fail)) == (1, 3, [])
+    assert (run.code, len(run.samples), two_fail.ran()) == (1, 3, [])
     assert two_fail.run("report", ".sample-runner/latest").verdicts() == run.verdicts()
 
 
@@ -107,11 +99,11 @@ def test_a_rerun_goes_on_to_samples_that_never_ran_once_the_failures_pass(tree):
         tree.touch(f"break-{name}")
     tree.run(".", "-k", "b.sh")
     assert tree.run(".", "--rerun-failed").verdicts() == {"b.sh": "failed exit"}
-    ran(tree)
+    tree.ran()
     for name in "bc":
         mend(tree, name)
     run = tree.run(".", "--rerun-failed")
-    assert (run.code, ran(tree)) == (1, ["a.sh", "b.sh", "c.sh"])
+    assert (run.code, tree.ran()) == (1, ["a.sh", "b.sh", "c.sh"])
     assert (
         run.verdicts() == tree.run("report").verdicts() == {"a.sh": "failed exit", "b.sh": "passed", "c.sh": "passed"}
     )
@@ -124,7 +116,7 @@ def test_verdicts_hold_from_another_folder_and_through_a_link(two_fail, flag, pa
     (two_fail / "elsewhere").mkdir()
     run = two_fail.run(*paths, flag, "--results", "../.sample-runner", cwd=two_fail / "elsewhere")
     assert run.report["summary"]["failed"] == 2
-    assert ran(two_fail) == (["a.sh", "b.sh"] if flag == "--rerun-failed" else [])
+    assert two_fail.ran() == (["a.sh", "b.sh"] if flag == "--rerun-failed" else [])
     assert two_fail.run("report").report["summary"] == {"passed": 1, "failed": 2, "skipped": 0, "not_run": 0}
 
 
@@ -255,13 +247,13 @@ CHANGES = {
 @pytest.mark.parametrize("mode", ["embedded", "process"])
 def test_resume_reruns_just_the_samples_whose_inputs_changed(dependent, mode):
     assert dependent.run("ex", "--python-mode", mode).code == 0
-    ran(dependent)
+    dependent.ran()
     dependent.run("--resume")
-    assert ran(dependent) == []
+    assert dependent.ran() == []
     for names, change in CHANGES.items():
         change(dependent)
         run = dependent.run("--resume")
-        assert ran(dependent) == names.split()
+        assert dependent.ran() == names.split()
     assert run.report["summary"]["failed"] == 1 and run.verdict("ex/golden.py") == "failed output"
 
 
@@ -269,12 +261,25 @@ def test_watch_reruns_just_the_samples_whose_inputs_changed(dependent):
     runner = dependent.start("ex", "--watch")
     for rounds, (names, change) in enumerate(CHANGES.items(), 1):
         wait_for(lambda rounds=rounds: runner.output().count("watching for changes") >= rounds)
-        ran(dependent)
+        dependent.ran()
         change(dependent)
         wait_for(lambda rounds=rounds: runner.output().count("watching for changes") > rounds)
-        assert ran(dependent) == names.split()
+        assert dependent.ran() == names.split()
     runner.signal(signal.SIGINT)
     assert "still failing: 1 other sample" in runner.wait().out
+
+
+def test_watch_replaces_a_host_that_has_loaded_an_outdated_library(tree):
+    library = tree.library(tree.scratch / "libopened.so", LIBRARY % 0)
+    tree.module("mylib.py", f"import ctypes\nlibrary = ctypes.CDLL({str(library)!r})")
+    for name in "ab":
+        tree.write(f"{name}.py", "import mylib\nassert mylib.library.answer() == 0")
+    runner = tree.start(".", "--watch")
+    wait_for(lambda: "watching for changes" in runner.output())
+    tree.library(tree.scratch / "new.so", LIBRARY % 1).replace(library)
+    wait_for(lambda: runner.output().count("watching for changes") > 1)
+    runner.signal(signal.SIGINT)
+    assert runner.wait().verdicts() == {"a.py": "failed exit", "b.py": "failed exit"}
 
 
 def test_a_library_that_changes_under_a_running_sample_is_not_trusted(tree):
@@ -308,11 +313,11 @@ def test_a_skip_is_not_kept_once_its_module_is_installed(tree):
 def test_resume_under_other_flags_runs_again(tree, bare_python, flags):
     tree.write("a.py", COUNTS)
     tree.run()
-    ran(tree)
+    tree.ran()
     tree.run(".", "--resume", "-j1", "-v", "--fail-fast")
-    assert ran(tree) == []
+    assert tree.ran() == []
     tree.run(".", "--resume", *flags, *[bare_python] * (flags == ["--python"]))
-    assert set(ran(tree)) == {"a.py"}
+    assert set(tree.ran()) == {"a.py"}
 
 
 def test_resume_with_another_search_path_runs_again(tree):
@@ -416,6 +421,17 @@ def test_labels_keep_legs_apart_in_every_report(tree, folders):
         "ex/a.sh": "passed"
     }
     assert tree.run("report", *set(folders)).code == 0
+
+
+def test_one_leg_does_not_fill_a_hole_in_another(tree):
+    tree.shell("a.sh", '[ "$OMP_NUM_THREADS" != 2 ] || { touch $SCRATCH/up; await_file $SCRATCH/never; }')
+    tree.run(".", "--results", "r1", env={"OMP_NUM_THREADS": "1"})
+    runner = tree.start(".", "--results", "r2", env={"OMP_NUM_THREADS": "2"})
+    tree.await_file("up")
+    runner.signal(signal.SIGTERM)
+    runner.wait()
+    run = tree.run("report", "r1", "r2")
+    assert (run.code, legs(run)) == (1, [("r1", "passed"), ("r2", "not_run")])
 
 
 def test_each_label_needs_all_of_its_shards(tree):

@@ -6,10 +6,9 @@ import pty
 import resource
 import signal
 import subprocess
-import time
 
 import pytest
-from harness import IS_SANITIZED, RUNNER, is_stopped, wait_for
+from harness import IS_SANITIZED, RUNNER, is_stopped, outlast, wait_for
 
 TIMEOUT = 4
 # It writes down its process id, and ends when it is told to.
@@ -21,11 +20,6 @@ WAITS = (
 def await_samples(tree, count):
     wait_for(lambda: len(list(tree.scratch.glob("up-*"))) == count)
     return [int(path.read_text()) for path in tree.scratch.glob("up-*")]
-
-
-def let_the_timeout_pass():
-    end = time.monotonic() + TIMEOUT + 0.5
-    wait_for(lambda: time.monotonic() > end)
 
 
 def test_samples_stop_with_the_runner_and_the_pause_is_no_part_of_their_time(tree):
@@ -40,8 +34,7 @@ def test_samples_stop_with_the_runner_and_the_pause_is_no_part_of_their_time(tre
     wait_for(lambda: all(map(is_stopped, pids)))
     for name in ("healthy.sh", "ranks_2p.sh", "sh"):
         tree.touch(f"go-{name}")
-    let_the_timeout_pass()
-    let_the_timeout_pass()
+    outlast(TIMEOUT * 2 + 0.5)
     assert all(map(is_stopped, pids))
     runner.signal(signal.SIGCONT)
     run = runner.wait()
@@ -86,7 +79,7 @@ def test_while_only_the_runner_is_stopped_samples_keep_their_true_times(tree):
     wait_for(lambda: is_stopped(runner.process.pid))
     for name in ("healthy.sh", "blocked.sh"):
         tree.touch(f"go-{name}")
-    let_the_timeout_pass()
+    outlast(TIMEOUT + 0.5)
     tree.touch("go-overruns.sh")
     wait_for(lambda: not any(b"overruns" in command for command in tree.processes().values()))
     runner.signal(signal.SIGCONT)
