@@ -11,7 +11,7 @@
 namespace sr {
 namespace {
 
-// A stored list is words that end in NUL: this, the identity, Catch2's version, and each case's name and tags.
+// A stored list is words that end in NUL: this, the identity, the framework's version, and each case's name and tags.
 constexpr std::string_view kFormat = "sample-runner cases, format 1";
 
 void add_file(Hash& hash, const std::string& path) {
@@ -57,16 +57,16 @@ void store(const std::string& file, const std::string& identity, const CaseList&
 
 }  // namespace
 
-const CaseList& Catalogue::cases_of(const Command& binary, const ElfInfo& elf, uint64_t settings,
+const CaseList& Catalogue::cases_of(const Kind& kind, const Command& binary, const ElfInfo& elf, uint64_t settings,
                                     const std::string& run) {
   const std::string file = join_path(folder_, std::to_string(Hash().add(binary.argv.front()).add(run).value()));
   const std::string identity = identity_of(binary, elf, settings);
   CaseList& list = lists_.emplace_back(folder_.empty() ? CaseList() : load(file, identity));
   if (list.version == 0) {
-    list = ask_for_cases(binary);
+    list = kind.list_cases(binary);
     if (!folder_.empty() && list.version > 0 && list.problem.empty()) store(file, identity, list);
   }
-  work_out_selection(list);
+  kind.work_out_selection(list);
   return list;
 }
 

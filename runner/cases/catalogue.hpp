@@ -4,12 +4,12 @@
 #include <deque>
 #include <string>
 
-#include "cases/cases.hpp"
+#include "cases/kind.hpp"
 #include "machine/elf.hpp"
 
 namespace sr {
 
-/// The cases of Catch2 binaries. Each list is kept in a file until its binary, or a library of that, changes.
+/// The cases of test programs. Each list is kept in a file until its binary, or a library of that, changes.
 class Catalogue {
  public:
   /// With no `folder`, nothing is kept.
@@ -17,7 +17,8 @@ class Catalogue {
 
   /// The result stays where it is. `settings` is a hash of whatever else could change the list.
   /// Each `run` of a binary has a list of its own.
-  const CaseList& cases_of(const Command& binary, const ElfInfo& elf, uint64_t settings, const std::string& run);
+  const CaseList& cases_of(const Kind& kind, const Command& binary, const ElfInfo& elf, uint64_t settings,
+                           const std::string& run);
 
  private:
   std::string folder_;

@@ -162,6 +162,9 @@ void add_selection_flags(CommandLine& command, Options& options) {
                "Any of memcheck, racecheck, synccheck, initcheck, valgrind, none (default: $SANITIZER_CHECK)",
                [&](const std::string& given) { suite.tools = parse_tools(given, "--sanitize"); });
   for (const Tool& tool : kTools) command.flags.back().words.emplace_back(tool.name);
+  config.flag("--cases", "Run each case of a GoogleTest program as a sample", [&] {
+    suite.overrides.push_back({"all_cases", "true", "--cases", [](Settings& s) { s.split_unless_set = true; }});
+  });
   config.number("--repeat", 1, 1'000'000, "Run each sample this many times, or until it fails", [&](int n) {
     suite.overrides.push_back({"repeat", std::to_string(n), "--repeat", [n](Settings& s) { s.repeats = n; }});
   });

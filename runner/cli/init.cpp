@@ -9,6 +9,7 @@
 
 #include "cli/commands.hpp"
 #include "discovery/launch_hint.hpp"
+#include "kinds/registry.hpp"
 #include "plan/signs.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
@@ -32,7 +33,7 @@ class Draft {
  public:
   Draft(std::string root, const Options& options) : root_(std::move(root)), facts_(options.suite) {
     // Any build_dir makes discovery keep the sources that have a main.
-    found_ = discover({root_}, {.build_dir = "/nonexistent"}, facts_.machine);
+    found_ = discover({root_}, {.build_dir = "/nonexistent"}, facts_.machine, all_kinds());
   }
 
   std::string write() {

@@ -9,6 +9,7 @@
 #include "cli/flags.hpp"
 #include "cluster/slurm.hpp"
 #include "journal/store.hpp"
+#include "kinds/registry.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -119,6 +120,7 @@ std::optional<Options> parse_options(Strings arguments) {
       std::ranges::count(kCommands, paths.front(), &CommandName::name) > 0)
     throw UsageError("the command goes first, as in 'sample-runner " + paths.front() + " …'");
   settle_launcher(app, options);
+  options.suite.kinds = all_kinds();
   options.suite.case_folder = join_path(absolute_path(options.results), kCaseFolder);
   options.execute.own_flags = flags_for_samples(app);
   const CLI::Option* sanitize = app.get_option_no_throw("--sanitize");

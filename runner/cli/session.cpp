@@ -175,7 +175,7 @@ void Session::tidy_store() {
   try {
     const Store store(absolute_path(options_.results));
     store.add_durations(record_);
-    History::prune(store);
+    History::prune(store, options_.suite.kinds);
   } catch (const std::exception& error) {
     console_.on(Notice{Notice::Level::Warning, std::string("the results folder was not tidied: ") + error.what()});
   }

@@ -60,7 +60,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"timeout", [](Given g) { return set(&Settings::timeout, read::duration(g.value)); }},
     {"retries", [](Given g) { return set(&Settings::retries, g.value.integer(0, 1000)); }},
     {"warm", [](Given g) { return set(&Settings::warm, g.value.boolean()); }},
-    {"cases", [](Given g) { return set(&Settings::split_cases, g.value.boolean()); }},
+    {"cases", [](Given g) { return set(&Settings::split_cases, std::optional(g.value.boolean())); }},
     {"leaks", [](Given g) { return set(&Settings::leaks_fail, read::leaks_fail(g.value)); }},
     {"skip", [](Given g) { return set(&Settings::skip, read::reason(g.value)); }},
     {"expect_failure", [](Given g) { return set(&Settings::expect_failure, read::reason(g.value)); }},

@@ -115,7 +115,8 @@ struct Settings {
   int retries = 0;
   int repeats = 1;
   bool warm = true;
-  bool split_cases = true;
+  std::optional<bool> split_cases;
+  bool split_unless_set = false;  ///< by --cases
 
   Needs needs;
   std::optional<std::string> skip;

@@ -33,7 +33,7 @@ bool holds(const std::vector<FolderEntry>& entries, std::string_view name) {
 
 class Walker {
  public:
-  Walker(const ConfigFlags& flags, Machine& machine) : loader_(flags), reader_(machine) {}
+  Walker(const ConfigFlags& flags, Machine& machine, Kinds kinds) : loader_(flags), reader_(machine, kinds) {}
 
   void add_path(const std::string& path) {
     if (!is_folder(path)) {
@@ -139,8 +139,8 @@ class Walker {
 
 }  // namespace
 
-Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine) {
-  Walker walker(flags, machine);
+Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine, Kinds kinds) {
+  Walker walker(flags, machine, kinds);
   for (const std::string& path : paths) walker.add_path(locate(path));
   return walker.finish();
 }

@@ -18,6 +18,6 @@ struct Discovery {
 };
 
 /// Finds the samples under `paths`. Reads files and runs none of them. Throws UsageError for a bad path or config.
-Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine);
+Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine, Kinds kinds);
 
 }  // namespace sr

@@ -37,16 +37,25 @@ bool asks_for_python(const std::string& path) {
   return kLine.search(read_file(path, 64).value_or("")) && is_executable(path);
 }
 
+const Kind* kind_of(const std::string& program, const ElfInfo& elf, Kinds kinds) {
+  std::vector<std::string_view> markers;
+  for (const Kind* kind : kinds) {
+    const auto is_its_library = [&](const std::string& library) { return library.starts_with(kind->traits().library); };
+    if (std::ranges::any_of(elf.needed, is_its_library)) return kind;
+    markers.push_back(kind->traits().marker);
+  }
+  const std::optional<size_t> found = find_constant(program, elf, markers);
+  return found ? kinds[*found] : nullptr;
+}
+
 /// Reads the sample's program as an ELF file. False if it is a library or the like.
-bool read_native(Sample& sample) {
+bool read_native(Sample& sample, Kinds kinds) {
   const std::string& program = sample.program();
   sample.kind = SampleKind::Native;
   sample.elf = std::make_unique<ElfInfo>(read_elf(program));
   const std::string_view name = file_name(program);
   if (!sample.elf->is_program || name.ends_with(".so") || contains(name, ".so.")) return false;
-  const auto is_catch2 = [](const std::string& library) { return library.starts_with("libCatch2"); };
-  sample.looks_like_catch2 = std::ranges::any_of(sample.elf->needed, is_catch2) ||
-                             holds_constant(program, *sample.elf, "A Catch2 test executable");
+  sample.test_kind = kind_of(program, *sample.elf, kinds);
   return true;
 }
 
@@ -83,7 +92,7 @@ bool SampleReader::read_other(Sample& sample, bool is_wanted) {
   sample.fingerprint = Hash().add(file_stamp(path)).add(head.value_or("")).value();
   if (!head) return executable;  // it may well be a program, and starting it will tell
   if (starts_like_elf(*head)) {
-    if (!read_native(sample)) return false;
+    if (!read_native(sample, kinds_)) return false;
     // Archives and CI artifacts lose the executable bit. Device code and split debug information never had it.
     return executable || (!sample.elf->is_foreign && extension(path) != ".debug" && extension(path) != ".dbg");
   }
@@ -112,8 +121,10 @@ bool SampleReader::read_source(Sample& sample, bool named) {
   sample.built_path =
       scope.build_dir.empty() ? beside : join_path(scope.build_dir, relative_to(beside, scope.source_root));
   const std::string text = named ? "" : read_file(sample.path, kLargestScan).value_or("");
-  // Catch2 can bring the main. Such a source may be one of many in its executable, so it counts only if it has its own.
-  const bool has_cases = contains(text, "catch2/") && is_file(sample.built_path);
+  // A test framework can bring the main. Such a source may be one of many in its executable, so it counts only if it
+  // has its own.
+  const auto is_used = [&](const Kind* kind) { return contains(text, kind->traits().header); };
+  const bool has_cases = std::ranges::any_of(kinds_, is_used) && is_file(sample.built_path);
   if (!named && !has_cases && !defines_main(sample.path, text)) return false;
   if (!named && scope.build_dir.empty()) {
     passed_over_sources_ += is_executable(beside) ? 0 : 1;
@@ -122,7 +133,7 @@ bool SampleReader::read_source(Sample& sample, bool named) {
   sample.kind = SampleKind::Native;
   sample.not_built = !is_file(sample.built_path);
   sample.fingerprint = file_stamp(sample.built_path);
-  if (starts_like_elf(read_file(sample.built_path, 8).value_or(""))) read_native(sample);
+  if (starts_like_elf(read_file(sample.built_path, 8).value_or(""))) read_native(sample, kinds_);
   return true;
 }
 

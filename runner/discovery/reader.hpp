@@ -15,7 +15,7 @@ using PassedOver = std::map<std::string_view, Strings>;
 /// Decides what one file is by reading it.
 class SampleReader {
  public:
-  explicit SampleReader(Machine& machine) : neighbours_(machine) {}
+  SampleReader(Machine& machine, Kinds kinds) : neighbours_(machine), kinds_(kinds) {}
 
   /// Nothing if the file is no sample. One that was `named` on the command line always is.
   std::optional<Sample> read(const std::string& path, const ScopePtr& scope, bool named, bool is_link);
@@ -33,6 +33,7 @@ class SampleReader {
   bool keep_unless(std::string_view kind, const std::string& path);
 
   Neighbours neighbours_;
+  Kinds kinds_;
   PassedOver passed_over_;
   size_t passed_over_sources_ = 0;
 };

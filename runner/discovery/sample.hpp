@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cases/kind.hpp"
 #include "config/scope.hpp"
 #include "discovery/python_source.hpp"
 #include "machine/elf.hpp"
@@ -23,8 +24,8 @@ struct Sample {
   /// For a source file, the executable that it stands for; else empty.
   std::string built_path;
   bool not_built = false;
-  bool looks_like_catch2 = false;
-  size_t importers = 0;  ///< other samples and their helpers that import it
+  const Kind* test_kind = nullptr;  ///< if it is a test program
+  size_t importers = 0;             ///< other samples and their helpers that import it
   /// Changes when the file, a neighbour that it imports or its executable does.
   uint64_t fingerprint = 0;
 

@@ -160,7 +160,7 @@ Strings History::samples_around(const std::string& label, const Strings& roots) 
   return keys;
 }
 
-void History::prune(const Store& store) {
+void History::prune(const Store& store, Kinds kinds) {
   const Strings expired = store.expired_runs();
   if (expired.empty()) return;
   // On a file system without locks, runners that share the folder go on unprotected.
@@ -173,7 +173,7 @@ void History::prune(const Store& store) {
   };
   // The archive takes in every run at once, so it is rewritten at one run in ten.
   if (!std::ranges::all_of(expired, is_archived)) History(store).write_archive();
-  for (const std::string& run : expired) Store::remove_run(run);
+  for (const std::string& run : expired) Store::remove_run(run, kinds);
 }
 
 }  // namespace sr

@@ -45,7 +45,7 @@ class History {
   size_t damaged_lines() const { return damaged_lines_; }
 
   /// Removes the store's expired runs, and keeps their verdicts.
-  static void prune(const Store& store);
+  static void prune(const Store& store, Kinds kinds);
 
  private:
   void add(const StoredRun& run, bool is_borrowed);

@@ -19,7 +19,7 @@ struct LogRef {
   std::optional<int> rank;  ///< none for a single process and for the launcher
 
   bool is_launchers() const { return path.ends_with(".launcher.stdout") || path.ends_with(".launcher.stderr"); }
-  /// "stdout", "stderr", "sanitizer" or "catch2".
+  /// "stdout", "stderr", "sanitizer", or the name of a test program's report.
   std::string_view stream() const { return std::string_view(path).substr(path.rfind('.') + 1); }
 };
 

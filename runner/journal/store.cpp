@@ -19,16 +19,18 @@ namespace sr {
 namespace {
 
 constexpr size_t kRunsKept = 10;
-constexpr auto kLogKinds = std::to_array<std::string_view>({".stdout", ".stderr", ".sanitizer", ".catch2"});
+constexpr auto kLogEndings = std::to_array<std::string_view>({".stdout", ".stderr", ".sanitizer"});
 constexpr std::string_view kDurationsHeader = "# sample-runner durations, format 1\n";
 
 }  // namespace
 
-void Store::remove_run(const std::string& run) {
+void Store::remove_run(const std::string& run, Kinds kinds) {
   const std::string logs = join_path(run, "logs");
   if (!is_link(logs)) {
     for (const FolderEntry& entry : list_folder(logs).value_or(std::vector<FolderEntry>())) {
-      if (has(kLogKinds, extension(entry.name))) ::unlink(join_path(logs, entry.name).c_str());
+      const auto is_its_report = [&](const Kind* kind) { return kind->traits().log_ending == extension(entry.name); };
+      if (has(kLogEndings, extension(entry.name)) || std::ranges::any_of(kinds, is_its_report))
+        ::unlink(join_path(logs, entry.name).c_str());
     }
   }
   ::rmdir(logs.c_str());

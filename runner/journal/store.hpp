@@ -8,7 +8,7 @@
 
 namespace sr {
 
-/// Holds the lists of Catch2 cases.
+/// Holds the lists of cases.
 constexpr std::string_view kCaseFolder = "cases";
 
 using Durations = std::unordered_map<std::string, Seconds>;
@@ -37,7 +37,7 @@ class Store {
   /// The runs to prune: all but the newest ten, the newest of each label and shard, and those in progress.
   Strings expired_runs() const;
   /// It removes only files that a runner wrote.
-  static void remove_run(const std::string& run);
+  static void remove_run(const std::string& run, Kinds kinds);
 
   Durations durations() const;
   void add_durations(const RunRecord& record) const;

@@ -141,15 +141,20 @@ bool uses_own_loader(const ElfInfo& elf) {
   return !elf.interpreter.empty() && (elf.interpreter == own || real_path(elf.interpreter) == real_path(own));
 }
 
-bool holds_constant(const std::string& path, const ElfInfo& elf, std::string_view text) {
-  if (elf.constants_size < text.size()) return false;
+std::optional<size_t> find_constant(const std::string& path, const ElfInfo& elf,
+                                    const std::vector<std::string_view>& texts) {
+  if (texts.empty()) return std::nullopt;
+  const auto [shortest, longest] = std::ranges::minmax(texts, {}, &std::string_view::size);
+  if (elf.constants_size < shortest.size()) return std::nullopt;
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  for (uint64_t at = 0; at < elf.constants_size; at += kMostEntries - text.size()) {
+  for (uint64_t at = 0; at < elf.constants_size; at += kMostEntries - longest.size()) {
     const std::vector<char> bytes = read_records<char>(file.get(), elf.constants_offset + at, elf.constants_size - at);
     if (bytes.empty()) break;
-    if (::memmem(bytes.data(), bytes.size(), text.data(), text.size()) != nullptr) return true;
+    for (size_t i = 0; i < texts.size(); ++i) {
+      if (::memmem(bytes.data(), bytes.size(), texts[i].data(), texts[i].size()) != nullptr) return i;
+    }
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace sr

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,7 +29,8 @@ ElfInfo read_elf(const std::string& path);
 /// Whether the program is started by the same dynamic loader as this one, and so can take a library built with it.
 bool uses_own_loader(const ElfInfo& elf);
 
-/// Whether `text` is among the constants of the file that `elf` describes.
-bool holds_constant(const std::string& path, const ElfInfo& elf, std::string_view text);
+/// The position of one of `texts` that is among the constants of the file that `elf` describes.
+std::optional<size_t> find_constant(const std::string& path, const ElfInfo& elf,
+                                    const std::vector<std::string_view>& texts);
 
 }  // namespace sr

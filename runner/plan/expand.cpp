@@ -42,7 +42,9 @@ struct Expansion {
     std::map<std::string_view, std::map<std::string, Variant>> cases;  // by label and run
     for (const auto& run : runs) {
       Variant whole{&sample, sample.id, run.second, run.first};
-      if (run.second->split_cases && !run.second->skip && run.second->processes.empty())
+      const Settings& settings = *run.second;
+      const bool by_default = settings.split_unless_set || sample.test_kind->traits().splits_by_default;
+      if (settings.split_cases.value_or(by_default) && !settings.skip && settings.processes.empty())
         whole.listing = cases_of(whole);
       if (whole.listing == nullptr || whole.listing->cases.empty()) {
         add(whole, {run});
@@ -112,7 +114,7 @@ std::vector<Variant> expand(const std::vector<Sample>& samples, RuleBook& rules,
   const Expansion expansion{tools, partners, variants};
   for (const Sample& sample : samples) {
     const RunSettings runs = rules.settings_of(sample);
-    if (sample.looks_like_catch2) {
+    if (sample.test_kind != nullptr) {
       expansion.add_cases(sample, runs, rules, cases_of);
     } else {
       expansion.add({&sample, sample.id}, runs);

@@ -9,7 +9,7 @@
 
 namespace sr {
 
-/// Gives the cases of a Catch2 binary under these settings, or null to leave it whole.
+/// Gives the cases of a test program under these settings, or null to leave it whole.
 using CaseSource = std::function<const CaseList*(const Variant& binary)>;
 
 /// The variants of each sample: by case, run, start method, tool and rank count.

@@ -41,7 +41,7 @@ class Planner {
     if (settings_.skip) skip(Cause::Rule, *settings_.skip);
     require_built(sample_);
     for (const Sample* program : plan_.programs) require_built(*program);
-    if (plan_.listing != nullptr && plan_.test_case == nullptr) explain_want_of_cases(*plan_.listing);
+    if (plan_.listing != nullptr && plan_.test_case == nullptr) handle_empty_case_list(*plan_.listing);
     if (plan_.is_replayed()) because("replays its calls of " + join(settings_.sanitize.replay, ", "));
     if (sample_.is_helper()) because("a helper: other samples import it, and it only defines things");
     follow_libraries(sample_);
@@ -75,13 +75,14 @@ class Planner {
       skip(Cause::NotBuilt, shown_path(program.built_path) + " has not been built", "build it, or check build_dir");
   }
 
-  void explain_want_of_cases(const CaseList& listing) {
+  void handle_empty_case_list(const CaseList& listing) {
+    const std::string_view framework = sample_.test_kind->traits().name;
     if (!listing.problem.empty()) {
       plan_.verdict = Verdict{Cause::Launch, listing.problem};
     } else if (listing.version > 0) {
-      skip(Cause::Self, "has no Catch2 case that is not hidden");
+      skip(Cause::Self, fmt::format("has no {} case that is not hidden or disabled", framework));
     } else {
-      because("holds Catch2 but does not answer --libidentify, so it runs whole");
+      because(fmt::format("holds {} but does not list its cases, so it runs whole", framework));
     }
   }
 

@@ -9,7 +9,7 @@ namespace sr {
 
 /// What a sample's name, imports and libraries say about it. A string is the evidence, or empty if there is none.
 struct Signs {
-  bool by_tag = false;  ///< the ranks or `multi_gpu` come from a Catch2 tag, not the name
+  bool by_tag = false;  ///< the ranks or `multi_gpu` come from a case's tag, not the name
   int named_ranks = 0;  ///< from _Np; INT_MAX if the number is too large to hold
   bool multi_gpu = false;
   bool cpu_only = false;

@@ -25,7 +25,7 @@ struct Variant {
   std::vector<const Sample*> programs;  ///< of each rank, if a rule has `processes`
   std::string start_method;             ///< multiprocessing's default, if a rule has `start_methods`
   const Tool* tool = nullptr;
-  const CaseList* listing = nullptr;  ///< if it looks like a Catch2 binary and was asked
+  const CaseList* listing = nullptr;  ///< if it is a test program and was asked for its cases
   const TestCase* test_case = nullptr;
 
   /// Whether the tool checks recorded calls, while the sample itself runs without it.

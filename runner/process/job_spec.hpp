@@ -24,10 +24,18 @@ struct ScriptSpec {
   Strings options;  ///< for start.py; only a cold start takes any
 };
 
+/// For a test program that is to write a report to kCaseReport.
+struct ReportSpec {
+  Environment variables;  ///< apart from the command's, since they cannot pass through a launcher
+  std::string log_ending;
+  std::string give_up_pattern;  ///< as in Kind::Traits
+};
+
 struct ProcessSpec {
   /// Under a launcher, `command.env` holds only what is added to the environment that the launcher gives the rank.
   Command command;
   std::optional<ScriptSpec> script;
+  std::optional<ReportSpec> report;
   Strings tool;                     ///< a sanitizer and its arguments, to run it under
   std::vector<Handover> handovers;  ///< beside its standard streams
   std::string problem;              ///< why it cannot be started, if that is known beforehand

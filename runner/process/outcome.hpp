@@ -77,7 +77,7 @@ struct ProcessOutcome {
   MpiEvidence mpi;
   /// Set if the kernel killed it for lack of memory: the limit in bytes, or 0 for that of the machine.
   std::optional<uint64_t> memory_exceeded;
-  bool case_gave_up = false;  ///< its Catch2 case had failed or skipped while it still ran
+  bool case_gave_up = false;  ///< its report told of a failure or a skip while it still ran
   Instant ended;              ///< when the first sign of its end came
   bool keeper_lost = false;
   bool alive_at_stop = false;
@@ -86,7 +86,7 @@ struct ProcessOutcome {
   StreamOutcome err;
   std::optional<NodeOutcome> node;
   std::optional<ToolOutcome> tool;
-  std::string case_report;  ///< the log that holds Catch2's XML
+  std::string case_report;  ///< the log that holds a test program's report
   size_t rank = 0;
 
   bool has_ended() const { return status || python || mpi.abort_code || case_gave_up || !start_error.empty(); }

@@ -90,9 +90,8 @@ void Rank::start_with(Keeper keeper, Strings prefix) {
            Strings{job_.numbered ? "rank" : "run", services_.workspace.socket_path(), token_, spec_.script->root});
     command.argv.insert(command.argv.begin(), prefix.begin(), prefix.end());
   }
-  if (!spec_.tool.empty() || Reports::are_named_in(command.argv)) {
-    reports_.emplace(services_.workspace.make_memory_folder()).prepare(command, spec_.tool);
-  }
+  if (!spec_.tool.empty() || spec_.report)
+    reports_.emplace(services_.workspace.make_memory_folder(), spec_).prepare(command);
   std::vector<Handover> handovers = spec_.handovers;
   if (attached_) {
     const Strings given(hello_.words.begin() + kHelloEnvironment, hello_.words.end());

@@ -20,27 +20,31 @@ Reports::~Reports() {
   remove_tree(folder_);
 }
 
-bool Reports::are_named_in(const Strings& argv) {
-  return std::ranges::any_of(argv, [](const std::string& word) { return contains(word, kMark); });
-}
-
-void Reports::prepare(Command& command, const Strings& tool) {
-  has_tool_ = !tool.empty();
-  if (has_tool_) {
+void Reports::prepare(Command& command) const {
+  if (!spec_.tool.empty()) {
     command.argv.insert(command.argv.begin(), {helper_path("witness"), join_path(folder_, kWitnessFile)});
-    command.argv.insert(command.argv.begin(), tool.begin(), tool.end());
+    command.argv.insert(command.argv.begin(), spec_.tool.begin(), spec_.tool.end());
   }
   for (std::string& word : command.argv) word = replace_all(word, kMark, folder_);
+  if (!spec_.report) return;
+  for (const auto& [name, value] : spec_.report->variables) command.env[name] = replace_all(value, kMark, folder_);
 }
 
 bool Reports::case_gave_up() const {
-  static const Regex kTotals(R"re(<OverallResultsCases [^>]*\b(failures|skips)="[1-9])re");
-  return kTotals.search(read_file_end(join_path(folder_, file_name(kCaseReport)), 1024));
+  constexpr size_t kEnough = 1024;
+  if (!spec_.report) return false;
+  const auto entries = list_folder(folder_).value_or(std::vector<FolderEntry>());
+  const auto is_report = [](const FolderEntry& entry) { return entry.name.starts_with(file_name(kCaseReport)); };
+  // A second file says that the program is still at work.
+  if (std::ranges::count_if(entries, is_report) != 1) return false;
+  const std::string file = join_path(folder_, std::ranges::find_if(entries, is_report)->name);
+  return Regex(spec_.report->give_up_pattern)
+      .search(read_file(file, kEnough).value_or("") + read_file_end(file, kEnough));
 }
 
 void Reports::collect(ProcessOutcome& outcome, const std::string& log_prefix) const {
-  outcome.case_report = gather(file_name(kCaseReport), log_prefix + ".catch2");
-  if (!has_tool_) return;
+  if (spec_.report) outcome.case_report = gather(file_name(kCaseReport), log_prefix + spec_.report->log_ending);
+  if (spec_.tool.empty()) return;
   const auto target = parse_number<int>(read_file(join_path(folder_, kWitnessFile), 32).value_or(""));
   outcome.tool = {gather(file_name(kToolReport), log_prefix + ".sanitizer"), outcome.status, target.has_value()};
   if (outcome.status && target) outcome.status = target;

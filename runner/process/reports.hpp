@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "keeper/protocol.hpp"
-#include "process/outcome.hpp"
+#include "process/job_spec.hpp"
 
 namespace sr {
 
@@ -17,16 +16,14 @@ constexpr std::string_view kCaseReport("\0/cases", 7);
 class Reports {
  public:
   /// Takes over the empty `folder`.
-  explicit Reports(std::string folder) : folder_(std::move(folder)) {}
+  Reports(std::string folder, const ProcessSpec& spec) : folder_(std::move(folder)), spec_(spec) {}
   Reports(const Reports&) = delete;
   Reports& operator=(const Reports&) = delete;
   ~Reports();
 
-  static bool are_named_in(const Strings& argv);
-
-  /// Puts `command` under `tool`, unless that is empty, and fills in the files' names.
-  void prepare(Command& command, const Strings& tool);
-  /// Whether a Catch2 case is over, and did not pass.
+  /// Puts `command` under the process's tool, if it has one, and fills in the files' names.
+  void prepare(Command& command) const;
+  /// Whether the test program's report is complete, and tells of something other than a pass.
   bool case_gave_up() const;
   /// Turns the files into logs. Under a tool, the status in `outcome` becomes that of its target.
   void collect(ProcessOutcome& outcome, const std::string& log_prefix) const;
@@ -35,7 +32,7 @@ class Reports {
   std::string gather(std::string_view name, const std::string& log) const;
 
   std::string folder_;
-  bool has_tool_ = false;
+  const ProcessSpec& spec_;
 };
 
 }  // namespace sr

@@ -19,8 +19,11 @@ void fields(auto& io, Command& value) {
 void fields(auto& io, ScriptSpec& value) {
   io(value.interpreter, value.root, value.options);
 }
+void fields(auto& io, ReportSpec& value) {
+  io(value.variables, value.log_ending, value.give_up_pattern);
+}
 void fields(auto& io, ProcessSpec& value) {
-  io(value.command, value.script, value.tool, value.problem, value.observation, value.merges_streams);
+  io(value.command, value.script, value.report, value.tool, value.problem, value.observation, value.merges_streams);
 }
 void fields(auto& io, JobSpec& value) {
   io(value.ranks, value.numbered, value.first_rank, value.input, value.timeout, value.log_prefix, value.watched,

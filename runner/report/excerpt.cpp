@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "util/escape.hpp"
 #include "util/files.hpp"
@@ -10,6 +11,7 @@
 namespace sr {
 namespace {
 
+constexpr auto kReadable = std::to_array<std::string_view>({"stdout", "stderr", "sanitizer"});
 constexpr size_t kMostLogs = 8;
 constexpr size_t kShortestExcerpt = 256;
 
@@ -27,7 +29,7 @@ std::string end_of(const std::string& path, size_t budget) {
 std::vector<const LogRef*> readable_logs(const Result& result) {
   std::vector<const LogRef*> logs;
   for (const LogRef& log : result.logs) {
-    if (log.attempt == result.attempts && log.stream() != "catch2" && !read_file_end(log.path, 1).empty())
+    if (log.attempt == result.attempts && has(kReadable, log.stream()) && !read_file_end(log.path, 1).empty())
       logs.push_back(&log);
   }
   return logs;

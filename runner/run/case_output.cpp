@@ -1,6 +1,5 @@
 #include "run/case_output.hpp"
 
-#include "cases/case_report.hpp"
 #include "process/log_file.hpp"
 #include "process/output_search.hpp"
 #include "util/files.hpp"
@@ -29,7 +28,8 @@ void restore(const std::string& text, const std::string& path, StreamOutcome& st
 void restore_case_output(Outcome& outcome, const Plan& plan) {
   Watchlist watchlist{watched_patterns(*plan.settings), std::move(outcome.matches)};
   for (ProcessOutcome& rank : outcome.ranks) {
-    const CaseReport report = read_case_report(read_file(rank.case_report).value_or(""), *plan.test_case);
+    const std::string text = read_file(rank.case_report).value_or("");
+    const CaseReport report = plan.sample->test_kind->read_report({text, rank.out.tail, plan.test_case});
     const std::string prefix(without_extension(rank.case_report));
     restore(report.out, prefix + ".stdout", rank.out, watchlist);
     restore(report.err, prefix + ".stderr", rank.err, watchlist);

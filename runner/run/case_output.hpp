@@ -5,7 +5,7 @@
 
 namespace sr {
 
-/// Catch2's XML reporter takes what a case writes to std::cout and std::cerr. This puts it where the rest of the
+/// A framework may take what a case writes to std::cout and std::cerr. This puts it where the rest of the
 /// output is: in the logs, and before the eyes of `expect_output` and `reject_output`.
 void restore_case_output(Outcome& outcome, const Plan& plan);
 

@@ -15,12 +15,7 @@ Command invocation(const Plan& plan, int rank, const std::string& temp_folder, c
   command.argv.push_back(program.kind == SampleKind::Python ? operand(relative_to(program.path, command.cwd))
                                                             : program.program());
   for (const std::string& argument : own.args ? *own.args : settings.args) command.argv.push_back(filled(argument));
-  if (plan.test_case != nullptr) {
-    // A filter by tags has chosen the cases already. Beside a name, one with a comma would bring others along.
-    const auto is_filter = [](const std::string& word) { return word.starts_with('[') || word.starts_with("~["); };
-    if (!has(plan.test_case->arguments, "--shard-index")) std::erase_if(command.argv, is_filter);
-    append(command.argv, plan.test_case->arguments);
-  }
+  if (plan.test_case != nullptr) plan.sample->test_kind->select(*plan.test_case, command.argv);
   if (plan.runs_under_tool()) command.env = tool_environment(plan);
   if (!gpu_uuids.empty()) command.env["CUDA_VISIBLE_DEVICES"] = join(gpu_uuids, ",");
   for (const auto& [name, value] : overlaid(settings.env, own.env)) command.env[name] = filled(value);

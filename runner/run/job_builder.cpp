@@ -55,6 +55,17 @@ Strings bootstrap_options(const Plan& plan, const std::string& recording) {
   return options;
 }
 
+void request_report(const Kind& kind, const TestCase* test, ProcessSpec& spec) {
+  Kind::ReportRequest request = kind.request_report(test, std::string(kCaseReport));
+  // A rule that sets one of them wants a report of its own.
+  const auto is_set = [&](const auto& variable) { return spec.command.env.contains(variable.first); };
+  std::erase_if(request.variables, is_set);
+  if (request.arguments.empty() && request.variables.empty()) return;
+  append(spec.command.argv, request.arguments);
+  spec.report = {std::move(request.variables), std::string(kind.traits().log_ending),
+                 std::string(kind.traits().give_up_pattern)};
+}
+
 /// Without what belongs to this host, or what the launcher has its own word on.
 Environment for_other_hosts(Environment environment) {
   static const Regex kLocal(
@@ -131,8 +142,7 @@ Command JobBuilder::host_command(const Sample& script, const Environment& change
 ProcessSpec JobBuilder::process(const Plan& plan, int rank, const Grant& grant) {
   const Sample& program = plan.program_of(rank);
   ProcessSpec spec{.command = invocation(plan, rank, grant.temp_folder, grant.gpu_uuids)};
-  if (plan.test_case != nullptr)
-    append(spec.command.argv, Strings{"--reporter", "xml", "--out", std::string(kCaseReport)});
+  if (program.test_kind != nullptr) request_report(*program.test_kind, plan.test_case, spec);
   Environment environment = plan.spread ? for_other_hosts(environment_of(program)) : environment_of(program);
   environment["PWD"] = spec.command.cwd;
   if (!plan.spread) environment["TMPDIR"] = grant.temp_folder;

@@ -42,7 +42,7 @@ const CaseList* list_cases(const Variant& binary, const Selection& selection, Ca
   Hash settings;
   for (const Strings& words : {command.argv, environment_entries(command.env)}) settings.add(join(words, "\n"));
   command.env = overlaid(base_environment(), command.env);
-  return &catalogue.cases_of(command, *binary.sample->elf, settings.value(), binary.run);
+  return &catalogue.cases_of(*binary.sample->test_kind, command, *binary.sample->elf, settings.value(), binary.run);
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ std::string Facts::describe(bool embed_python) const {
 }
 
 Suite find_suite(const SuiteOptions& options, Machine& machine) {
-  Suite suite{.discovery = discover(options.paths, options.config, machine),
+  Suite suite{.discovery = discover(options.paths, options.config, machine, options.kinds),
               .partners = Partners(machine),
               .catalogue = Catalogue(options.case_folder)};
   RuleBook rules(options.overrides);

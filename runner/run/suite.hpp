@@ -15,8 +15,9 @@ namespace sr {
 struct SuiteOptions {
   Strings paths;
   ConfigFlags config;
-  Assignments overrides;    ///< flags that stand for a rule's key
-  std::string case_folder;  ///< for the lists of Catch2 cases
+  Assignments overrides;  ///< flags that stand for a rule's key
+  Kinds kinds;
+  std::string case_folder;  ///< for the lists of cases
   Tools tools;
   Selection selection;
   PlanFlags plan;
@@ -51,7 +52,7 @@ struct Suite {
   std::vector<Notice> notices;
 };
 
-/// Discovers, applies rules and selects. Runs nothing but Catch2 binaries, to list their cases.
+/// Discovers, applies rules and selects. Runs nothing but test programs, to list their cases.
 Suite find_suite(const SuiteOptions& options, Machine& machine);
 
 /// Turns the selected variants into plans, probing what they need.

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cases/case_report.hpp"
 #include "mpi/messages.hpp"
 #include "process/log_file.hpp"
 #include "util/escape.hpp"
@@ -35,8 +34,8 @@ class ProcessJudge {
     if (const PythonEnding* python = fatal_python_error()) return judge_python(python->errors);
     const std::optional<int> code = exit_code_of(process_);
     Verdict own = code ? judge_exit(*code) : process_.status ? judge_signal(*process_.status) : Verdict();
-    if (plan_.test_case != nullptr) return judge_case(std::move(own), code || !process_.status);
-    return plan_.sample->looks_like_catch2 ? judge_whole_binary(own) : own;
+    const Kind* kind = plan_.program_of(static_cast<int>(process_.rank)).test_kind;
+    return kind != nullptr ? judge_test_program(*kind, std::move(own), code || !process_.status) : own;
   }
 
  private:
@@ -56,31 +55,30 @@ class ProcessJudge {
 
   bool is_skip_code(int code) const { return has(plan_.settings->skip_exit_codes, code); }
 
-  /// By its report, since Catch2's exit code can be a count of failures, and is 0 when no case ran.
-  Verdict judge_case(Verdict own, bool exited) {
+  /// By its report, since its main may return anything. `own` is the verdict that its exit status calls for.
+  Verdict judge_test_program(const Kind& kind, Verdict own, bool exited) {
     using Result = CaseReport::Result;
-    const CaseReport report =
-        read_case_report(read_file(process_.case_report, kLargestLog).value_or(""), *plan_.test_case);
+    const std::string text = read_file(process_.case_report, kLargestLog).value_or("");
+    const CaseReport report = kind.read_report({text, process_.out.tail, plan_.test_case});
     if (report.result == Result::Failed) {
       if (auto verdict = absence_.of_error(report.exception, Death::Exception)) return *verdict;
       return {.cause = exited ? Cause::Exit : Cause::Signal,
-              .reason = report.reason.empty() ? "Catch2 failed it, though no assertion did" : as_reason(report.reason),
+              .reason = as_reason(report.reason),
               .detail = std::string(trim(report.detail) == report.reason ? "" : report.detail)};
     }
+    if (report.result == Result::Unknown)
+      return own.cause == Cause::Self && !report.reason.empty() ? Verdict{Cause::Exit, as_reason(report.reason)} : own;
     if (process_.mpi.abort_code) return own;
-    if (report.result == Result::Skipped && exited)
+    const bool ended_well = own.status() != Status::Failed || (exited && report.excuses_exit_code);
+    if (report.result == Result::Skipped && ended_well)
       return {Cause::Self, report.reason.empty() ? "skipped itself" : as_reason(report.reason)};
-    if (report.result == Result::Passed) return report.other_failed && exited ? Verdict() : own;
+    if (report.result == Result::Passed) return report.excuses_exit_code && exited ? Verdict() : own;
+    const std::string place = report.result == Result::Unfinished ? as_reason(report.reason) : "";
+    if (own.status() == Status::Failed && !place.empty()) own.reason.insert(0, place + ": ");
     // Many a main sends the reports of the ranks above 0 nowhere.
     if (own.status() != Status::Passed || (process_.rank > 0 && process_.case_report.empty())) return own;
-    return {Cause::Exit, report.result == Result::Missing ? "the binary exited without running the case"
-                                                          : "exited before the case had ended"};
-  }
-
-  Verdict judge_whole_binary(const Verdict& own) const {
-    static const Regex kFailures(R"(^assertions: .*\| +[1-9]\d* failed *(\|.*)?$)");
-    const auto totals = kFailures.find(process_.out.tail, 0, process_.out.tail.size());
-    return totals && own.cause == Cause::Self ? Verdict{Cause::Exit, as_reason(*totals)} : own;
+    if (report.result == Result::Missing) return {Cause::Exit, "the binary exited without running the case"};
+    return {Cause::Exit, "exited before " + (place.empty() ? "the case" : place) + " had ended"};
   }
 
   static Verdict judge_out_of_memory(uint64_t limit) {

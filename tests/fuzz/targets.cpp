@@ -3,8 +3,6 @@
 #include <set>
 #include <stdexcept>
 
-#include "cases/case_report.hpp"
-#include "cases/cases.hpp"
 #include "cluster/hostfile.hpp"
 #include "cluster/slurm.hpp"
 #include "cluster/survey.hpp"
@@ -14,6 +12,8 @@
 #include "discovery/launch_hint.hpp"
 #include "discovery/python_source.hpp"
 #include "journal/format.hpp"
+#include "kinds/catch2.hpp"
+#include "kinds/gtest.hpp"
 #include "machine/elf.hpp"
 #include "mpi/messages.hpp"
 #include "report/formats.hpp"
@@ -45,7 +45,7 @@ std::pair<std::string_view, std::string_view> halves(std::string_view input) {
 
 void elf(std::string_view input) {
   const Fd file = readable_text(input);
-  holds_constant("/proc/self/fd/" + std::to_string(file.get()), read_elf(file.get()), "some text");
+  find_constant("/proc/self/fd/" + std::to_string(file.get()), read_elf(file.get()), {"some text"});
 }
 
 void sources(std::string_view input) {
@@ -87,13 +87,20 @@ void sanitizer(std::string_view input) {
 }
 
 void catch2(std::string_view input) {
-  const bool passed = read_case_report(input, {"a*"}).result == CaseReport::Result::Passed;
+  const TestCase wanted{"a*"};
+  const bool passed = Catch2().read_report({input, "", &wanted}).result == CaseReport::Result::Passed;
   expect(!passed || contains(input, "OverallResult"), "a pass is not made up");
   CaseList list{.version = 2};
   for (const std::string_view name : split_lines(input.substr(0, 300))) list.cases.push_back({std::string(name)});
-  work_out_selection(list);
+  Catch2().work_out_selection(list);
   std::set<std::string> labels;
   for (const TestCase& test : list.cases) expect(labels.insert(test.label).second, "labels differ");
+}
+
+void google_test(std::string_view input) {
+  const auto [report, out] = halves(input);
+  const bool passed = GoogleTest().read_report({report, out, nullptr}).result == CaseReport::Result::Passed;
+  expect(!passed || contains(report, "testcase"), "a pass is not made up");
 }
 
 void journal(std::string_view input) {
@@ -167,6 +174,11 @@ const std::vector<FuzzTarget>& fuzz_targets() {
        "<Exception>e</Exception></Expression><OverallResult success='true' "
        "skips='0'><StdOut>o</StdOut></OverallResult>",
        catch2},
+      {"gtest",
+       "<testsuites><testsuite name='A'><testcase name='b' result='skipped'><skipped message='a.cc:1&#x0A;no'/>"
+       "<failure message='a.cc:2&#x0A;Failed'/></testcase></testsuite></testsuites>|[ RUN      ] A.b\na.cc:2: "
+       "Failure\n",
+       google_test},
       {"journal",
        run_line({.header = {"2026-01-01T00:00:00Z"}}) + plan_line({"a"}, {}, false) +
            result_line({.id = "a", .verdict = {Cause::Exit, "bad", "", 0}, .attempts = 1, .logs = {{"a.stderr"}}}, {}) +

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "cases/cases.hpp"
+#include "kinds/catch2.hpp"
 #include "util/escape.hpp"
 
 namespace sr {
@@ -47,7 +47,14 @@ void select_by_exclusion(TestCase& test, const std::vector<TestCase>& all) {
 
 }  // namespace
 
-void work_out_selection(CaseList& list) {
+void Catch2::select(const TestCase& test, Strings& argv) const {
+  // A filter by tags has chosen the cases already. Beside a name, one with a comma would bring others along.
+  const auto is_filter = [](const std::string& word) { return word.starts_with('[') || word.starts_with("~["); };
+  if (!has(test.arguments, "--shard-index")) std::erase_if(argv, is_filter);
+  append(argv, test.arguments);
+}
+
+void Catch2::work_out_selection(CaseList& list) const {
   std::map<std::string, int> alike;
   for (const TestCase& test : list.cases) ++alike[lower(trim(test.name))];
   std::map<std::string, int> labels;

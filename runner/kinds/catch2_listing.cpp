@@ -1,7 +1,7 @@
 #include <pugixml.hpp>
 
-#include "cases/cases.hpp"
 #include "keeper/keeper.hpp"
+#include "kinds/catch2.hpp"
 #include "machine/deadline.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -103,8 +103,19 @@ class Listing {
 
 }  // namespace
 
-CaseList ask_for_cases(const Command& binary) {
-  return Listing(binary).make();
+const Kind::Traits& Catch2::traits() const {
+  static const Traits kTraits{.name = "Catch2",
+                              .library = "libCatch2",
+                              .marker = "A Catch2 test executable",
+                              .header = "catch2/",
+                              .log_ending = ".catch2",
+                              .give_up_pattern = R"re(<OverallResultsCases [^>]*\b(failures|skips)="[1-9])re",
+                              .splits_by_default = true};
+  return kTraits;
+}
+
+CaseList Catch2::list_cases(const Command& program) const {
+  return Listing(program).make();
 }
 
 }  // namespace sr

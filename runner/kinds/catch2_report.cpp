@@ -1,8 +1,8 @@
-#include "cases/case_report.hpp"
-
 #include <pugixml.hpp>
 
+#include "kinds/catch2.hpp"
 #include "util/escape.hpp"
+#include "util/regex.hpp"
 #include "util/text.hpp"
 
 namespace sr {
@@ -53,8 +53,7 @@ struct Walker : pugi::xml_tree_walker {
   std::string skip;
 };
 
-}  // namespace
-
+/// Other cases may be in the report, as when Catch2 2 cannot part names that differ only in letter case.
 CaseReport read_case_report(std::string_view xml, const TestCase& wanted) {
   using Result = CaseReport::Result;
   pugi::xml_document document;
@@ -72,7 +71,7 @@ CaseReport read_case_report(std::string_view xml, const TestCase& wanted) {
     const std::string_view name = test.attribute("name").value();
     const bool is_named = name == trim(wanted.name) || (is_alone && contains(name, "\\x"));
     if (!is_named || index++ != wanted.position) {
-      report.other_failed |= !succeeded;
+      report.excuses_exit_code |= !succeeded;
       continue;
     }
     Walker walker(report);
@@ -84,12 +83,28 @@ CaseReport read_case_report(std::string_view xml, const TestCase& wanted) {
       report.result = report.reason.empty() ? Result::Unfinished : Result::Failed;
     } else if (!succeeded) {
       report.result = Result::Failed;
+      if (report.reason.empty()) report.reason = "Catch2 failed it, though no assertion did";
     } else {
       report.result = overall.attribute("skips").as_int() > 0 ? Result::Skipped : Result::Passed;
       report.reason = walker.skip;
+      report.excuses_exit_code |= report.result == Result::Skipped;  // it is 4 when every case was skipped
     }
   }
   return report;
+}
+
+}  // namespace
+
+Kind::ReportRequest Catch2::request_report(const TestCase* test, const std::string& file) const {
+  if (test == nullptr) return {};
+  return {.arguments = {"--reporter", "xml", "--out", file}};
+}
+
+CaseReport Catch2::read_report(const Evidence& evidence) const {
+  if (evidence.test_case != nullptr) return read_case_report(evidence.report, *evidence.test_case);
+  // Its exit code can be a count of failures, and so look like a skip code.
+  static const Regex kFailures(R"(^assertions: .*\| +[1-9]\d* failed *(\|.*)?$)");
+  return {CaseReport::Result::Unknown, std::string(kFailures.find(evidence.out, 0, evidence.out.size()).value_or(""))};
 }
 
 }  // namespace sr
