@@ -12,14 +12,13 @@ namespace {
 
 using Entry = History::Entry;
 
-/// The verdicts on the sample at the same place in the tree that the results were copied from. A pass counts only if
-/// the sample is the same, as far as that is known.
+/// The verdicts on the sample at the same place in the tree of the last run, for results that were moved without it.
+/// A pass does not count, unless a version that recorded no conditions stored it.
 std::vector<const Entry*> verdicts_before_move(const History& history, const RunHeader& last, const Variant& variant) {
   if (last.folder == current_folder()) return {};
   std::vector<const Entry*> verdicts = history.verdicts(last.label, join_path(last.folder, variant.id));
   std::erase_if(verdicts, [&](const Entry* entry) {
-    return entry->status != Status::Failed && entry->fingerprint != fingerprint(variant) &&
-           history.result_of(*entry, last.label, last.folder).conditions.setup != 0;
+    return entry->status != Status::Failed && history.result_of(*entry, last.label, last.folder).conditions.setup != 0;
   });
   return verdicts;
 }
@@ -40,8 +39,9 @@ std::optional<Selected> keep_failed(Suite& suite, const Options& options, Facts&
     std::vector<const Entry*> verdicts = history.verdicts(options.label, variant.identity().key());
     if (verdicts.empty() && last != runs.end()) verdicts = verdicts_before_move(history, last->header, variant);
     if (verdicts.empty()) never_asked.insert(variant.id);
-    if (verdicts.empty() || verdicts.front()->status == Status::NotRun) return true;
+    if (verdicts.empty() || verdicts.front()->is_placeholder()) return true;
     is_covered = true;
+    if (verdicts.front()->status == Status::NotRun) return true;
     return std::ranges::any_of(verdicts, [&](const Entry* entry) {
       return entry->status == Status::Failed &&
              (entry == verdicts.front() || entry->tools == conditions.tools_of(variant));

@@ -5,6 +5,7 @@
 
 #include "journal/history.hpp"
 #include "util/error.hpp"
+#include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 
@@ -18,17 +19,18 @@ std::string archive_path(const std::string& folder) {
 }
 
 std::optional<History::Entry> read_entry(const std::vector<std::string_view>& fields) {
-  if (fields.size() != 12 || !fields[11].ends_with('}')) return std::nullopt;
+  if (fields.size() != 13 || !fields[12].ends_with('}')) return std::nullopt;
   for (const Status status : {Status::Passed, Status::Failed, Status::Skipped, Status::NotRun}) {
     if (fields[4] != to_string(status)) continue;
     return History::Entry{.tools = std::string(fields[3]),
                           .status = status,
                           .is_retired = fields[5] == "retired",
+                          .has_run = fields[11] == "started",
                           .finished = parse_number<WallTime>(fields[6]).value_or(0),
                           .fingerprint = parse_number<uint64_t>(fields[7]).value_or(0),
                           .run = std::string(fields[8]),
                           .folder = std::string(fields[9]),
-                          .line = std::string(fields[11]),
+                          .line = std::string(fields[12]),
                           .input_keys = std::string(fields[10])};
   }
   return std::nullopt;
@@ -43,18 +45,22 @@ void History::read_archive(bool runs_only) {
   if (is_link(path) || !std::getline(file, text)) return;
   if (trim(text) != kFirstLine)
     throw UsageError(shown_path(path) + " is damaged, or was written by a newer sample-runner; remove it to go on");
+  Relocation relocation;
   while (std::getline(file, text)) {
     const std::vector<std::string_view> fields = split(trim(text), '\t');
     if (fields[0] == "run" && fields.size() == 3) {
       journal_stamps_[std::string(fields[1])] = parse_number<uint64_t>(fields[2]).value_or(0);
     } else if (runs_only) {
       return;
+    } else if (fields[0] == "results" && fields.size() == 2) {
+      relocation = {fields[1], printable_line(real_path(folder_))};
     } else if (fields[0] == "root" && fields.size() == 2) {
-      roots_.emplace(fields[1]);
+      roots_.insert(relocation(fields[1]));
     } else if (const FileSetPtr set = fields[0] == "files" ? parse_files_line(fields.back()) : nullptr) {
       archived_sets_[set->key] = set;
     } else if (auto entry = read_entry(fields)) {
-      samples_[fmt::format("{}\t{}", fields[1], fields[2])].push_back(std::move(*entry));
+      entry->folder = relocation(entry->folder);
+      samples_[fmt::format("{}\t{}", fields[1], relocation(fields[2]))].push_back(std::move(*entry));
     } else {
       ++damaged_lines_;
     }
@@ -65,6 +71,7 @@ void History::write_archive() const {
   replace_file_in_pieces(archive_path(folder_), [&](const TextSink& write) {
     write(fmt::format("{}\n", kFirstLine));
     for (const auto& [name, stamp] : journal_stamps_) write(fmt::format("run\t{}\t{}\n", name, stamp));
+    write(fmt::format("results\t{}\n", printable_line(real_path(folder_))));
     for (const std::string& root : roots_) write(fmt::format("root\t{}\n", root));
     FileSets used;
     for (const auto& [key, entries] : samples_) {
@@ -78,9 +85,10 @@ void History::write_archive() const {
           used.emplace(set->key, set);
           input_keys += fmt::format("{} ", set->key);
         }
-        write(fmt::format("verdict\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t", key, entry.tools, to_string(entry.status),
-                          entry.is_retired ? "retired" : "listed", entry.finished, entry.fingerprint, entry.run,
-                          entry.folder, input_keys));
+        write(fmt::format("verdict\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t", key, entry.tools,
+                          to_string(entry.status), entry.is_retired ? "retired" : "listed", entry.finished,
+                          entry.fingerprint, entry.run, entry.folder, input_keys,
+                          entry.has_run ? "started" : "planned"));
         write(entry.result ? result_line(*entry.result, {"", entry.folder}) : entry.line + "\n");
       }
     }

@@ -8,6 +8,7 @@
 
 #include "journal/run_name.hpp"
 #include "util/error.hpp"
+#include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/json.hpp"
 #include "util/path.hpp"
@@ -50,14 +51,16 @@ JsonWriter start_line(std::string_view kind, const std::string& id, const Identi
   JsonWriter line;
   line.field("record", kind).field("id", id);
   if (identity.suffix != likely_suffix(id)) line.field("suffix", identity.suffix);
-  if (identity.file != likely_file(id, identity.suffix, context)) line.field("file", identity.file);
+  if (id.starts_with('/') || identity.file != likely_file(id, identity.suffix, context))
+    line.field("file", identity.file);
   return line;
 }
 
 Identity read_identity(const Json& line, const LineContext& context) {
   const std::string id = line.at("id");
   std::string suffix = line.value("suffix", likely_suffix(id));
-  std::string file = line.value("file", likely_file(id, suffix, context));
+  std::string file =
+      line.contains("file") ? context.relocation(line["file"].get<std::string>()) : likely_file(id, suffix, context);
   return {std::move(file), std::move(suffix)};
 }
 
@@ -117,15 +120,20 @@ Result read_result(const Json& line, const LineContext& context, const FileSets&
     const bool was_pruned = log.contains("run") && !exists(path);
     if (!was_pruned) result.logs.push_back({std::move(path), log.at("attempt"), optional_number(log, "rank")});
   }
+  result.conditions.lacks_inputs = line.value("lacks_inputs", false);
   for (const Json& key : line.value("inputs", Json::array())) {
     const auto set = sets.find(read_hash(key));
     if (set != sets.end()) {
       result.conditions.inputs.push_back(set->second);
     } else {
-      result.conditions.setup = 0;
+      result.conditions.lacks_inputs = true;
     }
   }
   return result;
+}
+
+std::string results_folder_of(const std::string& run) {
+  return valid_utf8(real_path(std::string(parent_folder(parent_folder(run)))));
 }
 
 /// For a journal that does not say whether it lists every sample under its paths.
@@ -197,6 +205,11 @@ class JournalReader {
                      .shard_prints = line.value("shard_prints", Strings()),
                      .label = line.value("label", "")};
     header.roots = line.value("roots", header.paths);
+    context_.relocation = {line.value("results", ""), results_folder_of(run.folder)};
+    header.folder = context_.relocation(header.folder);
+    for (Strings* paths : {&header.paths, &header.roots}) {
+      for (std::string& path : *paths) path = context_.relocation(path);
+    }
     header.began = line.value("began", estimate_start(file_name(run.folder), header.started));
     listed_ = line.contains("listed") ? std::optional(line["listed"].get<size_t>()) : std::nullopt;
     const bool lists_all = listed_ || (!line.contains("began") && covers_its_paths(header));
@@ -229,13 +242,14 @@ class JournalReader {
 
 }  // namespace
 
-std::string run_line(const RunRecord& record) {
+std::string run_line(const RunRecord& record, const LineContext& context) {
   const RunHeader& header = record.header;
   JsonWriter line;
   line.field("record", "run").field("format", kJournalFormat).field("version", SR_VERSION);
   line.field("started", header.started).field("began", header.began).field("folder", header.folder);
   line.field("arguments", header.arguments).field("paths", header.paths).field("roots", header.roots);
   line.field("shard", to_string(header.shard)).field("partial", header.partial);
+  line.field("results", results_folder_of(context.run));
   if (!header.shard_prints.empty()) line.field("shard_prints", header.shard_prints);
   if (!header.label.empty()) line.field("label", header.label);
   if (record.unselected) line.field("listed", record.results.size() + record.unselected->size());
@@ -281,6 +295,7 @@ std::string result_line(const Result& result, const LineContext& context) {
   Strings inputs;
   for (const FileSetPtr& set : result.conditions.inputs) inputs.push_back(std::to_string(set->key));
   if (!inputs.empty()) line.field("inputs", inputs);
+  if (result.conditions.lacks_inputs) line.field("lacks_inputs", true);
   if (!result.hosts.empty()) line.field("hosts", result.hosts);
   return line.field("gpus", result.gpus).field("logs", logs).field("reproduce", result.reproduce).text() + "\n";
 }

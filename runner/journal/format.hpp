@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "journal/record.hpp"
+#include "journal/relocation.hpp"
 
 // The journal's lines. docs/results.md describes the format.
 namespace sr {
@@ -14,10 +15,11 @@ constexpr int kJournalFormat = 1;
 struct LineContext {
   std::string run;     ///< the run's folder
   std::string folder;  ///< where its command was typed
+  Relocation relocation;
 };
 
 /// Each with its newline.
-std::string run_line(const RunRecord& record);
+std::string run_line(const RunRecord& record, const LineContext& context);
 /// `is_pending` says that a verdict from before this resumption does not count.
 std::string plan_line(const Result& result, const LineContext& context, bool is_pending);
 std::string unselected_line(const Unselected& sample, const LineContext& context);

@@ -35,9 +35,11 @@ WallTime age_order(const Entry& entry) {
   return entry.finished > wall_time() ? 0 : entry.finished;
 }
 
-/// A verdict under other tools says nothing of a failure, unless the sample has changed since.
+/// Unless the sample has changed, a verdict under other tools says nothing of a failure. Nor does a skip without a run.
 bool outlasts(const Entry& older, const Entry& newer) {
-  return older.status == Status::Failed && older.tools != newer.tools && older.fingerprint == newer.fingerprint;
+  const bool was_passed_over = older.has_run && !newer.has_run && newer.status == Status::Skipped;
+  return older.status == Status::Failed && older.fingerprint == newer.fingerprint &&
+         (older.tools != newer.tools || was_passed_over);
 }
 
 }  // namespace
@@ -70,6 +72,7 @@ void History::add(const StoredRun& run, bool is_borrowed) {
     add(key_of(header.label, result.identity.key()),
         {.tools = printable_line(result.conditions.tools),
          .status = result.status(),
+         .has_run = result.attempts > 0,
          .finished = result.has_verdict() ? result.finished : header.began,
          .fingerprint = result.conditions.fingerprint,
          .run = std::string(file_name(run.folder)),
@@ -92,9 +95,11 @@ void History::add(const StoredRun& run, bool is_borrowed) {
 void History::add(const std::string& key, Entry entry) {
   Entries& entries = samples_[key];
   if (entry.status == Status::NotRun) {
-    // A pass says nothing of a sample that has changed since.
+    // The run was to replace the verdict. A pass stands in only under the conditions that the run would have had.
     std::erase_if(entries, [&](const Entry& old) {
-      return old.status != Status::Failed && old.fingerprint != entry.fingerprint && age_order(old) <= entry.finished;
+      if (old.status == Status::Failed || age_order(old) > entry.finished) return false;
+      const Conditions before = result_of(old, "", old.folder).conditions;
+      return !before.has_key_of(entry.result->conditions) || !files_.are_current(before.inputs);
     });
     for (Entry& old : entries) old.is_retired = false;
     if (entries.empty()) entries.push_back(std::move(entry));

@@ -18,6 +18,7 @@ class History {
     std::string tools;
     Status status = Status::NotRun;  ///< NotRun if it was to run and never did
     bool is_retired = false;         ///< the last look at its PATH did not find it
+    bool has_run = false;            ///< false for a verdict that planning gave
     WallTime finished = 0;
     uint64_t fingerprint = 0;
     std::string run;     ///< the name of the run that it comes from
@@ -26,13 +27,16 @@ class History {
     std::shared_ptr<const Result> result;
     std::string line;
     std::string input_keys;
+
+    /// Whether it only stands for a sample of another shard.
+    bool is_placeholder() const { return fingerprint == 0; }
   };
   using Entries = std::vector<Entry>;
 
   /// Runs in `already_read` are not read again, and must outlive it. Throws UsageError if a format is too new.
   explicit History(const Store& store, std::span<const StoredRun> already_read = {});
 
-  /// The sample's last verdict, and after it the failures under other tools that nothing has cleared. Empty if no run
+  /// The sample's last verdict, and after it the earlier failures that it does not clear. Empty if no run
   /// was ever to cover the sample.
   std::vector<const Entry*> verdicts(const std::string& label, std::string_view identity_key) const;
 
@@ -63,6 +67,7 @@ class History {
   std::set<std::string> roots_;
   std::map<std::string, uint64_t> journal_stamps_;  ///< of the runs that it covers, by name
   FileSets archived_sets_;
+  FileStates files_;
   size_t damaged_lines_ = 0;
 };
 

@@ -49,7 +49,7 @@ void Journal::on(const Event& event) {
 
 void Journal::begin(const RunRecord& record) {
   context_.folder = record.header.folder;
-  std::string lines = run_line(record);
+  std::string lines = run_line(record, context_);
   for (const Result& result : record.results)
     lines += plan_line(result, context_, is_resumed_ && !result.has_verdict());
   if (record.unselected) {

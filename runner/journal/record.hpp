@@ -29,8 +29,11 @@ struct Conditions {
   uint64_t setup = 0;        ///< of how it was started and judged; 0 if that is not known
   std::string tools;         ///< the interpreter and launcher that were asked for, as flags
   Inputs inputs;
+  bool lacks_inputs = false;  ///< it used files that are not known
 
-  bool has_key_of(const Conditions& other) const { return fingerprint == other.fingerprint && setup == other.setup; }
+  bool has_key_of(const Conditions& other) const {
+    return fingerprint == other.fingerprint && setup == other.setup && !lacks_inputs && !other.lacks_inputs;
+  }
 };
 
 /// All that is kept of one sample. Until it has a verdict, its cause is NotRun.

@@ -87,7 +87,7 @@ class Overlay {
   }
 
   Snapshot take() { return std::move(snapshot_); }
-  bool has_other_tools() const { return has_other_tools_; }
+  bool has_earlier_failures() const { return has_earlier_failures_; }
 
  private:
   void add_verdicts(const std::vector<const History::Entry*>& verdicts, size_t first) {
@@ -96,8 +96,10 @@ class Overlay {
       Result& result =
           snapshot_.record.results.emplace_back(history_.result_of(*verdicts[i], header.label, header.folder));
       if (i == 0) continue;
-      result.label = trim(header.label + " " + (verdicts[i]->tools.empty() ? "default tools" : verdicts[i]->tools));
-      has_other_tools_ = true;
+      result.label = trim(
+          header.label + " " +
+          (verdicts[i]->tools.empty() || verdicts[i]->tools == verdicts[0]->tools ? "earlier" : verdicts[i]->tools));
+      has_earlier_failures_ = true;
     }
   }
 
@@ -105,7 +107,7 @@ class Overlay {
   const RunRecord& newest_;
   Snapshot snapshot_;
   std::unordered_set<std::string> seen_;
-  bool has_other_tools_ = false;
+  bool has_earlier_failures_ = false;
 };
 
 Snapshot overlay(const History& history, const RunRecord& newest, const std::vector<StoredRun>& runs, Merged& merged) {
@@ -118,9 +120,9 @@ Snapshot overlay(const History& history, const RunRecord& newest, const std::vec
   const size_t others = overlay.add_others();
   if (others > 0)
     merged.notes.push_back(counted(others, "result") + " from before the last run, which did not cover them");
-  if (overlay.has_other_tools()) {
+  if (overlay.has_earlier_failures()) {
     merged.notes.emplace_back(
-        "a failure under another --python or --mpiexec stands until the sample passes there too, or changes");
+        "a failure stands until the sample changes, or runs again under the same --python and --mpiexec");
   }
   Snapshot snapshot = overlay.take();
   if (others > 0 || snapshot.shards.size() > 1) std::ranges::stable_sort(snapshot.record.results, {}, &Result::id);

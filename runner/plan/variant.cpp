@@ -26,7 +26,8 @@ Seconds Variant::timeout() const {
 uint64_t fingerprint(const Variant& variant) {
   const Scope& scope = *variant.sample->scope;
   Hash hash;
-  hash.add(variant.sample->fingerprint).add(variant.ranks).add(scope.max_ranks);
+  // With its place, since the inputs that a copy of the tree has are other files.
+  hash.add(variant.identity().file).add(variant.sample->fingerprint).add(variant.ranks).add(scope.max_ranks);
   for (const Sample* program : variant.programs) hash.add(program->fingerprint);
   for (const Assignment& assignment : variant.settings->trace) {
     if (!assignment.origin.starts_with("--")) hash.add(assignment.key).add(assignment.value);

@@ -189,7 +189,8 @@ class Execution {
       if (plan.test_case != nullptr) restore_case_output(outcome, plan);
       pending.trial.count_attempt(outcome);
       Verdict verdict = verdict_on(outcome, plan, pending.trial);
-      inputs_.record(plan, running.named_inputs, outcome, record_.results[pending.index].conditions);
+      inputs_.record(plan, running.named_inputs, outcome, verdict.status() == Status::Passed,
+                     record_.results[pending.index].conditions);
       const auto is_doubtful = [&](const ProcessOutcome& rank) {
         return needs_ordered_output(rank, plan, judge_facts_);
       };

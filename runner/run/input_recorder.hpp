@@ -14,13 +14,13 @@ class InputRecorder {
  public:
   explicit InputRecorder(Machine& machine) : machine_(machine) {}
 
-  /// The files that a sample's arguments, variables or text name, with their stamps.
-  using Named = std::vector<std::pair<std::string, uint64_t>>;
-  /// Call it before the attempt. A named file that the attempt changes is an output, and is left out.
+  /// For each name in a sample's arguments, variables or text, the files that it stands for, with their stamps.
+  using Named = std::vector<std::vector<std::pair<std::string, uint64_t>>>;
+  /// Call it before the attempt. A file or folder that the attempt changes is an output, and is left out.
   static Named find_named(const Plan& plan);
 
   /// Adds to the inputs, after the attempt has been judged.
-  void record(const Plan& plan, const Named& named, const Outcome& outcome, Conditions& conditions);
+  void record(const Plan& plan, const Named& named, const Outcome& outcome, bool passed, Conditions& conditions);
 
  private:
   FileSetPtr libraries_of(const Sample& program, const Plan& plan);

@@ -43,6 +43,7 @@ NARROWER_RUNS = {
     "rerun with an exclusion": lambda tree: tree.run("ex", "--rerun-failed", "--exclude", "b.sh"),
     "narrowed run": lambda tree: tree.run("ex", "-k", "a.sh"),
     "one id": lambda tree: tree.run("ex", "--only", "ex/a.sh"),
+    "one file": lambda tree: tree.run("ex/a.sh"),
     "watch": watch_one_round,
     "pruning": lambda tree: [tree.run("ex", "-k", "a.sh") for _ in range(23)],
     "another folder": lambda tree: tree.run(".", "-k", "a.sh", "--results", "../.sample-runner", cwd=tree / "ex"),
@@ -120,10 +121,15 @@ def test_verdicts_hold_from_another_folder_and_through_a_link(two_fail, flag, pa
     assert two_fail.run("report").report["summary"] == {"passed": 1, "failed": 2, "skipped": 0, "not_run": 0}
 
 
-def test_results_that_were_copied_with_their_tree_rerun_the_copy(two_fail):
+@pytest.mark.parametrize("later_runs", [0, 12])
+def test_results_that_were_copied_with_their_tree_are_those_of_the_copy(two_fail, later_runs):
+    for _ in range(later_runs):
+        two_fail.run("ex", "-k", "c.sh")
     copy = shutil.copytree(two_fail.path, two_fail.scratch / "copy", symlinks=True)
-    assert "go there, or name the PATH" in two_fail.run("--rerun-failed", cwd=copy).err
-    assert list(two_fail.run("ex", "--rerun-failed", cwd=copy).samples) == ["ex/a.sh", "ex/b.sh"]
+    shutil.rmtree(two_fail / "ex")
+    two_fail.run("ex", "-k", "c.sh", cwd=copy)
+    assert two_fail.run("report", cwd=copy).report["summary"] == {"passed": 1, "failed": 2, "skipped": 0, "not_run": 0}
+    assert list(two_fail.run("--rerun-failed", cwd=copy).samples) == ["ex/a.sh", "ex/b.sh"]
 
 
 @pytest.mark.parametrize("args", [["other"], ["ex", "--label", "new"]])
@@ -206,6 +212,11 @@ def dependent(tree):
     tree.rule("args = ['--mesh=../data/mesh']", "argument.py")
     tree.write("ex/opens.py", COUNTS + "open('input.dat').close()")
     tree.write("ex/input.dat", "1")
+    tree.write("ex/spaced.py", COUNTS + f"open('my data[1]'); open({str(tree.write(tree.scratch / 'far', '1'))!r})")
+    tree.write("ex/my data[1]", "1")
+    tree.write("ex/fills.py", COUNTS + "import sys\nopen(sys.argv[1] + '/' + sys.argv[2], 'a').write('more')")
+    tree.write("ex/out/old")
+    tree.rule("runs = [{ args = ['out', 'x'] }, { args = ['out', 'y'] }]", "fills.py")
     tree.write("ex/writes.py", COUNTS + "open('output.dat', 'a').write('more')")
     tree.write("ex/deep/helped.py", COUNTS + "import _helper")
     tree.write("ex/_helper.py", "x = 1")
@@ -233,6 +244,8 @@ CHANGES = {
     "golden.py": lambda tree: tree.write("ex/golden.txt", "2\n"),
     "argument.py": lambda tree: tree.write("data/mesh/part0", "2"),
     "opens.py": lambda tree: tree.write("ex/input.dat", "2"),
+    "spaced.py": lambda tree: tree.write("ex/my data[1]", "2"),
+    "spaced.py ": lambda tree: tree.write(tree.scratch / "far", "2"),
     "helped.py": lambda tree: tree.write("ex/_helper.py", "x = 22"),
     "imports.py imports_too.py": lambda tree: tree.module("mylib/part.py", "x = 22"),
     "imports_late.py": lambda tree: tree.module("late.py", "x = 22"),
@@ -295,6 +308,79 @@ def test_a_script_that_leaves_without_a_word_is_not_trusted(tree):
     assert tree.run().code == 0
     tree.module("mylib.py", "raise ValueError")
     assert tree.run("--resume").verdict("a.py") == "failed exit"
+
+
+@pytest.mark.parametrize("bug", ["raise ValueError", "def (", "import os; os.abort()"])
+def test_a_failure_whose_inputs_are_not_known_is_neither_reused_nor_replaced(tree, bug):
+    tree.module("mylib.py", bug)
+    tree.write("a.py", "import mylib")
+    assert tree.run(".", "--results", "r1").code == 1
+    tree.module("mylib.py", "")
+    tree.run(".", "--results", "r2")
+    assert tree.run("report", "r1", "r2").code == 1
+    assert tree.run("--resume", "--results", "r1").code == 0
+
+
+def test_watch_notices_the_mending_of_a_module_that_did_not_import(tree):
+    tree.module("mylib.py", "raise ValueError")
+    tree.write("a.py", "import mylib")
+    runner = tree.start(".", "--watch")
+    wait_for(lambda: "watching for changes" in runner.output())
+    tree.module("mylib.py", "")
+    wait_for(lambda: "1 passed" in runner.output())
+    runner.signal(signal.SIGINT)
+    assert runner.wait().code == 130
+
+
+def test_a_failure_is_not_kept_once_the_file_that_it_lacked_is_there(tree):
+    tree.write("a.py", "open('mesh.dat')")
+    assert tree.run().code == 1
+    tree.write("mesh.dat")
+    assert tree.run("--resume").code == 0
+
+
+def test_an_outdated_pass_does_not_stand_in_for_a_sample_that_was_never_reached(tree):
+    tree.module("mylib.py", "x = 1")
+    for name in "ab":
+        tree.write(f"{name}.py", "import mylib\nassert mylib.x == 1")
+    tree.run()
+    tree.module("mylib.py", "x = 22")
+    (failed,) = (
+        name for name, verdict in tree.run(".", "-j1", "--fail-fast").verdicts().items() if "failed" in verdict
+    )
+    tree.write(failed)
+    assert sorted(tree.run("--rerun-failed", "-j2").verdicts()) == ["a.py", "b.py"]
+    assert tree.run("report").code == 1
+
+
+def test_a_sample_that_was_never_reached_can_be_rerun_alone(tree):
+    tree.shell("a.sh", "exit 1")
+    tree.shell("b.sh")
+    tree.run(".", "-j1", "--fail-fast")
+    assert tree.run(".", "--rerun-failed", "-k", "b.sh").verdicts() == {"b.sh": "passed"}
+
+
+def test_a_skip_without_a_run_does_not_clear_a_failure(tree):
+    tree.shell("a_2p.sh", SWITCHED)
+    tree.touch("break-a_2p")
+    tree.run()
+    assert tree.run(".", "--no-mpi", "--fail-on-skip", "--results", "other").code == 1
+    assert tree.run(".", "--no-mpi", "--results", "other").code == tree.run("report", "other").code == 0
+    assert tree.run(".", "--no-mpi").code == 0
+    assert legs(tree.run("report")) == [("", "skipped"), ("earlier", "failed")]
+    mend(tree, "a_2p")
+    assert tree.run(".", "--rerun-failed").verdicts() == tree.run("report").verdicts() == {"a_2p.sh": "passed"}
+
+
+def test_a_rerun_in_a_shards_own_folder_keeps_to_that_shard(tree):
+    for name in "abcd":
+        tree.shell(f"{name}.sh", SWITCHED)
+    tree.touch("break-a")
+    for shard in "12":
+        tree.run(".", "--shard", f"{shard}/2", "--results", shard)
+    mend(tree, "a")
+    assert tree.run("--rerun-failed", "--results", "1").verdicts() == {"a.sh": "passed"}
+    assert tree.run("report", "1", "2").code == 0
 
 
 def test_a_skip_is_not_kept_once_its_module_is_installed(tree):

@@ -180,7 +180,7 @@ const std::vector<FuzzTarget>& fuzz_targets() {
        "Failure\n",
        google_test},
       {"journal",
-       run_line({.header = {"2026-01-01T00:00:00Z"}}) + plan_line({"a"}, {}, false) +
+       run_line({.header = {"2026-01-01T00:00:00Z"}}, {}) + plan_line({"a"}, {}, false) +
            result_line({.id = "a", .verdict = {Cause::Exit, "bad", "", 0}, .attempts = 1, .logs = {{"a.stderr"}}}, {}) +
            end_line(Seconds(1)),
        journal},

@@ -46,3 +46,17 @@ def _mapped_programs() -> set[str]:
     with open("/proc/self/maps", encoding=sys.getfilesystemencoding(), errors="surrogateescape") as maps:
         paths = {line[line.index("/") : -1] for line in maps if " r-xp " in line and " /" in line}
     return {path.removesuffix(" (deleted)") for path in paths if not origins.is_standard(path)}
+
+
+def files_in_traceback(error: BaseException | None) -> list[str]:
+    """A module whose import failed has left sys.modules."""
+    files = {error.filename} if isinstance(error, SyntaxError) and error.filename else set()
+    step = error.__traceback__ if error is not None else None
+    while step is not None:
+        if step.tb_frame.f_code.co_name == "<module>" and step.tb_frame.f_globals.get("__name__") not in (
+            "__main__",
+            "sys",
+        ):
+            files.add(step.tb_frame.f_code.co_filename)
+        step = step.tb_next
+    return sorted(file for file in files if file.startswith("/"))

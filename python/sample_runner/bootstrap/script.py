@@ -10,7 +10,7 @@ import sys
 
 from . import errors
 from .channel import Channel
-from .loaded import Loaded
+from .loaded import Loaded, files_in_traceback
 from .root_finder import RootFinder
 
 TYPE_CHECKING = False
@@ -130,7 +130,7 @@ class Script:
 
     def report_loaded(self) -> None:
         try:
-            self._send("loaded", *loaded.groups())
+            self._send("loaded", *loaded.groups(), *files_in_traceback(sys.exc_info()[1]))
         except Exception:
             return  # the script may have broken anything; its pass is then not reused
 
