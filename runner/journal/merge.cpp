@@ -72,7 +72,7 @@ class Merger {
     for (const std::vector<size_t>& places : places_) {
       for (size_t i = 0; i < places.size() && places.size() > 1; ++i) {
         std::string& label = results_[places[i]].label;
-        label = trim(label + " " + sources_[places[i]]->source);
+        label.append(label.empty() ? "" : " ").append(sources_[places[i]]->source);
       }
     }
   }

@@ -1,5 +1,7 @@
 #include <pugixml.hpp>
 
+#include <set>
+
 #include "keeper/keeper.hpp"
 #include "kinds/catch2.hpp"
 #include "machine/deadline.hpp"
@@ -88,9 +90,10 @@ class Listing {
     // Its list of cases with their tags is wrapped for reading, so each tag is asked for by itself.
     for (const std::string& tag : tags_in(ask({"--list-tags"}).out)) {
       if (!kBearsOnPlan.search(tag)) continue;
-      const Strings tagged = names_and_places("[" + tag + "]");
+      const Strings listed = names_and_places("[" + tag + "]");
+      const std::set<std::string_view> tagged(listed.begin(), listed.end());
       for (size_t i = 0; i < entries.size(); ++i) {
-        if (has(tagged, entries[i])) list_.cases[i].tags.push_back(tag);
+        if (tagged.contains(entries[i])) list_.cases[i].tags.push_back(tag);
       }
     }
   }

@@ -12,6 +12,8 @@ namespace sr {
 namespace {
 
 constexpr auto kReadable = std::to_array<std::string_view>({"stdout", "stderr", "sanitizer"});
+constexpr size_t kReportBudget = size_t{16} << 20U;
+constexpr size_t kLeastBudget = 512;
 constexpr size_t kMostLogs = 8;
 constexpr size_t kShortestExcerpt = 256;
 
@@ -58,6 +60,10 @@ std::vector<Excerpt> explain_each_rank(const Result& result, size_t budget) {
   std::vector<const LogRef*> logs = readable_logs(result);
   std::ranges::stable_sort(logs, {}, [&](const LogRef* log) { return log->rank != result.verdict.rank; });
   return excerpts_of(std::move(logs), std::max<size_t>(1, budget / kShortestExcerpt), budget);
+}
+
+size_t budget_per_failure(const RunRecord& record) {
+  return std::clamp(kReportBudget / std::max<size_t>(1, record.totals().failed), kLeastBudget, kOutputBudget);
 }
 
 std::string label_of(const LogRef& log) {

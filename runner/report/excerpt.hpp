@@ -32,4 +32,7 @@ std::string brief(std::string_view reason);
 /// The reason with the rank that it came from: "rank 1 of 2: ValueError: bad shape".
 std::string full_reason(const Result& result);
 
+/// For each failure in a report. They share one limit, so that a run in which everything failed can still be opened.
+size_t budget_per_failure(const RunRecord& record);
+
 }  // namespace sr

@@ -1,5 +1,4 @@
 // Fills page.html with data. The page puts that into the document as text only.
-#include <algorithm>
 #include <cctype>
 
 #include "report/excerpt.hpp"
@@ -12,10 +11,6 @@
 
 namespace sr {
 namespace {
-
-/// Shared among the failures, so that a browser can still open a run in which everything failed.
-constexpr size_t kPageBudget = size_t{16} << 20U;
-constexpr size_t kLeastBudget = 512;
 
 JsonWriter to_json(const Result& result, size_t budget) {
   const Verdict& verdict = result.verdict;
@@ -59,8 +54,7 @@ void append_without_tags(std::string& page, const std::string& json) {
 std::string html_report(const RunRecord& record) {
   const std::optional<std::string> page = read_file(helper_path("page.html"));
   if (!page) throw_errno("cannot read " + helper_path("page.html"));
-  const size_t budget =
-      std::clamp(kPageBudget / std::max<size_t>(1, record.totals().failed), kLeastBudget, kOutputBudget);
+  const size_t budget = budget_per_failure(record);
   JsonWriter json;
   json.field("started", record.header.started)
       .field("seconds", record.seconds)

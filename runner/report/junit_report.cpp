@@ -28,8 +28,8 @@ void set_totals(pugi::xml_node node, const RunRecord& record) {
   set(node, "time", fmt::format("{:.3f}", record.seconds.count()));
 }
 
-void add_output(pugi::xml_node test, const Result& result) {
-  const std::vector<Excerpt> excerpts = explain(result, kOutputBudget);
+void add_output(pugi::xml_node test, const Result& result, size_t budget) {
+  const std::vector<Excerpt> excerpts = explain(result, budget);
   for (const bool is_stderr : {false, true}) {
     std::string text;
     for (const Excerpt& excerpt : excerpts) {
@@ -42,7 +42,7 @@ void add_output(pugi::xml_node test, const Result& result) {
   }
 }
 
-void add_case(pugi::xml_node suite, const Result& result) {
+void add_case(pugi::xml_node suite, const Result& result, size_t budget) {
   pugi::xml_node test = suite.append_child("testcase");
   const std::string_view file = result.id_of_file();
   const std::string& suffix = result.identity.suffix;
@@ -64,7 +64,7 @@ void add_case(pugi::xml_node suite, const Result& result) {
   if (!result.verdict.detail.empty()) body += "\n" + result.verdict.detail;
   if (!result.reproduce.empty()) body += "\nreproduce: " + result.reproduce;
   outcome.text() = printable(body).c_str();
-  if (failed) add_output(test, result);
+  if (failed) add_output(test, result, budget);
 }
 
 }  // namespace
@@ -80,7 +80,8 @@ std::string junit_report(const RunRecord& record) {
   set_totals(suite, record);
   set(suite, "skipped", std::to_string(record.totals().skipped + record.totals().not_run));
   set(suite, "timestamp", std::string_view(record.header.started).substr(0, 19));
-  for (const Result& result : record.results) add_case(suite, result);
+  const size_t budget = budget_per_failure(record);
+  for (const Result& result : record.results) add_case(suite, result, budget);
 
   StringWriter writer;
   document.save(writer, "  ");

@@ -95,3 +95,13 @@ def test_for_a_harness_only_the_count_that_it_asked_for_decides(tree):
     tree.shell("a.sh", "echo same; exit $(echo 1 0 77 | cut -d' ' -f$WORLD_SIZE)")
     tree.rule('launch = "spawn"\nranks = [1, 2, 3]\ncompare = true')
     assert [tree.run(".", f"--only=a.sh[{n}p]", "--skip-exit-code=77").code for n in (1, 2, 3)] == [1, 0, 77]
+
+
+def test_two_outputs_cannot_update_one_golden_file(tree):
+    tree.shell("a.sh", "echo $WORLD_SIZE; echo")
+    tree.rule('launch = "spawn"\nranks = [1, 2]\ngolden = "a.txt"')
+    for _ in range(2):
+        run = tree.run(".", "--update-golden")
+        assert sorted(run.verdicts().values()) == ["failed output", "passed"] and "{ranks}" in run.out
+    tree.config('[[sample]]\nmatch = "*"\nlaunch = "spawn"\nranks = 2\ngolden = "a{ranks}.txt"\ncompare = true')
+    assert tree.run(".", "--update-golden").code == tree.run().code == 0

@@ -150,3 +150,18 @@ def test_a_report_never_overwrites_a_sample_or_a_config(tree, name):
     before = (tree / name).read_bytes()
     run = tree.run("--junit", name, ".")
     assert (run.code, (tree / name).read_bytes()) == (2, before) and "would overwrite" in run.err
+
+
+def test_junit_splits_ids_by_their_parts_and_keeps_to_the_xunit_schema(tree):
+    tree.shell("x::y/a[1].sh", "exit 77")
+    tree.shell("b.sh")
+    tree.rule('runs = [{ name = "in/out" }, { name = "std::map" }]', "b.sh")
+    for args in (["."], ["report"]):
+        tree.run(*args, "--junit", "r.xml")
+        root = ElementTree.parse(tree / "r.xml").getroot()
+        assert [(case.get("classname"), case.get("name")) for case in root.iter("testcase")] == [
+            (".", "b.sh[in/out]"),
+            (".", "b.sh[std::map]"),
+            ("x::y", "a[1].sh"),
+        ]
+        assert set(root.attrib) == {"name", "time", "tests", "failures", "errors"} and root[0].get("skipped") == "1"

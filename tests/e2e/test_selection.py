@@ -77,3 +77,11 @@ def test_selection(tree):
     assert list(tree.list(".", "-k", "one").samples) == ["blas/one.sh", "fft/one.sh"]
     assert list(tree.list(".", "-k", "fft/*", "--exclude", "two").samples) == ["fft/one.sh"]
     assert tree.run(".", "-k", "three").code == 4
+
+
+def test_an_id_in_a_list_may_have_spaces_around_it_or_in_it(tree):
+    for name in ("a.sh", "b.sh", "b.sh ", "c.sh"):
+        tree.shell(name, "exit 1")
+    tree.write("ids", b" a.sh \t\r\nb.sh \r\n")
+    run = tree.run(".", "--only-from", "ids", "--skip-exit-code", "77")
+    assert (run.code, list(run.samples)) == (1, ["a.sh", "b.sh "])
