@@ -58,7 +58,8 @@ function(sr_preload name sources)
   target_link_libraries(sr-${name} PRIVATE ${CMAKE_DL_LIBS})
   target_link_options(sr-${name} PRIVATE -fno-sanitize=all LINKER:--as-needed)
   set_target_properties(sr-${name} PROPERTIES
-    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${SR_HELPER_DIR}" VISIBILITY_INLINES_HIDDEN ON)
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${SR_HELPER_DIR}" VISIBILITY_INLINES_HIDDEN ON
+    UNITY_BUILD OFF)
   add_dependencies(sample-runner sr-${name})
   install(TARGETS sr-${name} DESTINATION "${SR_ROOT}${SR_HELPER_DESTINATION}")
 endfunction()
@@ -73,7 +74,7 @@ function(sr_helper name)
   target_link_libraries(sr-${name} PRIVATE ${ARG_USES})
   target_link_options(sr-${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
   set_target_properties(sr-${name} PROPERTIES
-    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY "${SR_HELPER_DIR}")
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY "${SR_HELPER_DIR}" UNITY_BUILD OFF)
   add_dependencies(sample-runner sr-${name})
   install(TARGETS sr-${name} DESTINATION "${SR_ROOT}${SR_HELPER_DESTINATION}")
 endfunction()

@@ -1,4 +1,4 @@
-# Only the checks link MPI or NCCL. The stage and the wrapper work with any launcher, on a machine without headers.
+# Only the checks link MPI or NCCL. The stage and the proxy work with any launcher, on a machine without headers.
 sr_stage(mpi ${CMAKE_CURRENT_SOURCE_DIR} AFTER machine USES fmt::fmt)
 sr_helper(rank SOURCES rank_main.cpp USES sr_mpi)
 sr_preload(mpi-observer observer/observer.cpp)

@@ -1,4 +1,4 @@
-// The launchers that the runner knows. A new one is a value of MpiMake and a row here.
+// The launchers that the runner knows. A new one is a value of MpiFlavor and a row here.
 #include "mpi/dialect.hpp"
 
 #include <algorithm>
@@ -12,12 +12,12 @@ namespace {
 const std::array<Dialect, 4>& dialects() {
   static const std::string mark(kWrongLauncherMark);
   static const std::array<Dialect, 4> table{{
-      {.make = MpiMake::OpenMpi4,
+      {.flavor = MpiFlavor::OpenMpi4,
        .name = "Open MPI",
        .version_pattern = R"(\((?:OpenRTE|Open MPI)\) ([1-4]\.\S+))",
        .library_pattern = R"(^libmpi\.so\.(20|40\.[0-3]?\d)\.)",
        .root_flags = {"--allow-run-as-root"},
-       .crowd_flags = {"--oversubscribe"},
+       .oversubscribe_flags = {"--oversubscribe"},
        .unbind_flags = {"--bind-to", "none"},
        .binding_settings = {"hwloc_base_binding_policy", "rmaps_base_mapping_policy", "hwloc_base_cpu_list"},
        .segment_folder_variable = "OMPI_MCA_btl_vader_backing_directory",
@@ -25,12 +25,12 @@ const std::array<Dialect, 4>& dialects() {
        .slurm_plugin = "pmix",
        .hostfile_flag = "--hostfile",
        .slots_separator = " slots="},
-      {.make = MpiMake::OpenMpi5,
+      {.flavor = MpiFlavor::OpenMpi5,
        .name = "Open MPI",
        .version_pattern = R"(\((?:Open MPI|PRRTE)\) (\d\S+))",
        .library_pattern = R"(^libmpi\.so\.(40\.[4-9]\d|80)\.)",
        .root_flags = {"--allow-run-as-root"},
-       .crowd_flags = {"--oversubscribe"},
+       .oversubscribe_flags = {"--oversubscribe"},
        .unbind_flags = {"--bind-to", "none"},
        .binding_settings = {"hwloc_base_binding_policy", "hwloc_default_binding_policy",
                             "rmaps_default_mapping_policy"},
@@ -39,14 +39,14 @@ const std::array<Dialect, 4>& dialects() {
        .slurm_plugin = "pmix",
        .hostfile_flag = "--hostfile",
        .slots_separator = " slots="},
-      {.make = MpiMake::Mpich,
+      {.flavor = MpiFlavor::Mpich,
        .name = "MPICH",
        .version_pattern = R"((?:HYDRA build details:\s+Version:|Intel\(R\) MPI Library.*Version)\s+(\S+))",
        .library_pattern = R"(^(libmpich\.so|libmpi\.so\.12\b))",
        // Open MPI 4 comes to pml only after it has started a daemon, which often garbles the complaint.
        .guards = {{"OMPI_MCA_pml", mark}, {"OMPI_MCA_rte", mark}},
        .slurm_plugin = "pmi2"},
-      {.make = MpiMake::Unknown, .name = "an unknown MPI", .slurm_plugin = "pmix"},
+      {.flavor = MpiFlavor::Unknown, .name = "an unknown MPI", .slurm_plugin = "pmix"},
   }};
   return table;
 }
@@ -66,25 +66,25 @@ bool is_job_identity(std::string_view name) {
 
 }  // namespace
 
-const Dialect& dialect_of(MpiMake make) {
-  return *std::ranges::find(dialects(), make, &Dialect::make);
+const Dialect& dialect_of(MpiFlavor flavor) {
+  return *std::ranges::find(dialects(), flavor, &Dialect::flavor);
 }
 
-std::pair<MpiMake, std::string> recognise_launcher(std::string_view version_text) {
+std::pair<MpiFlavor, std::string> recognise_launcher(std::string_view version_text) {
   for (const Dialect& dialect : dialects()) {
-    if (dialect.make == MpiMake::Unknown) break;
+    if (dialect.flavor == MpiFlavor::Unknown) break;
     if (const auto found = Regex(std::string(dialect.version_pattern)).groups(version_text)) {
-      return {dialect.make, found->front()};
+      return {dialect.flavor, found->front()};
     }
   }
-  return {MpiMake::Unknown, ""};
+  return {MpiFlavor::Unknown, ""};
 }
 
-MpiMake recognise_library(std::string_view real_file_name) {
+MpiFlavor recognise_library(std::string_view real_file_name) {
   return std::ranges::find_if(
              dialects(),
              [&](const Dialect& dialect) { return Regex(std::string(dialect.library_pattern)).search(real_file_name); })
-      ->make;
+      ->flavor;
 }
 
 Environment without_job_identity(Environment environment) {

@@ -10,13 +10,13 @@ namespace sr {
 
 /// Implementations whose launchers and libraries do not work with one another's. Started by the wrong launcher, most
 /// MPI libraries quietly make each process a world of its own.
-enum class MpiMake { OpenMpi4, OpenMpi5, Mpich, Unknown };
+enum class MpiFlavor { OpenMpi4, OpenMpi5, Mpich, Unknown };
 
 /// Shows in a library's complaint about a guard variable.
 constexpr std::string_view kWrongLauncherMark = "sample-runner-wrong-launcher";
 
 struct Dialect {
-  MpiMake make;
+  MpiFlavor flavor;
   std::string_view name;
   /// Matches the output of `mpiexec --version`; its group is the version.
   std::string_view version_pattern;
@@ -24,13 +24,13 @@ struct Dialect {
   std::string_view library_pattern;
   /// Lets it start as root, and start more ranks than there are cores.
   Strings root_flags;
-  Strings crowd_flags;
+  Strings oversubscribe_flags;
   /// Keeps it from pinning every job to the same first cores, unless the user set one of `binding_settings`.
   Strings unbind_flags;
   Strings binding_settings;
   /// Names the folder for shared-memory segments, which a killed rank leaves behind.
   std::string_view segment_folder_variable;
-  /// For ranks. Makes the library of another make fail where it would start a world of one.
+  /// For ranks. Makes the library of another flavor fail where it would start a world of one.
   Environment guards;
   /// Slurm's plugin for its libraries.
   std::string_view slurm_plugin;
@@ -39,11 +39,11 @@ struct Dialect {
   std::string_view slots_separator = ":";
 };
 
-const Dialect& dialect_of(MpiMake make);
+const Dialect& dialect_of(MpiFlavor flavor);
 
-/// The make and version that `mpiexec --version` printed.
-std::pair<MpiMake, std::string> recognise_launcher(std::string_view version_text);
-MpiMake recognise_library(std::string_view real_file_name);
+/// The flavor and version that `mpiexec --version` printed.
+std::pair<MpiFlavor, std::string> recognise_launcher(std::string_view version_text);
+MpiFlavor recognise_library(std::string_view real_file_name);
 
 /// Without the identity of an MPI job that encloses this process. The user's own settings stay.
 Environment without_job_identity(Environment environment);

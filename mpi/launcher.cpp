@@ -13,24 +13,24 @@
 namespace sr {
 namespace {
 
-bool is_open_mpi(MpiMake make) {
-  return make == MpiMake::OpenMpi4 || make == MpiMake::OpenMpi5;
+bool is_open_mpi(MpiFlavor flavor) {
+  return flavor == MpiFlavor::OpenMpi4 || flavor == MpiFlavor::OpenMpi5;
 }
 
 }  // namespace
 
 std::string Launcher::description() const {
   if (!plugin.empty()) return "srun --mpi=" + plugin;
-  if (make == MpiMake::Unknown) return command;
-  return std::string(dialect_of(make).name) + " " + version;
+  if (flavor == MpiFlavor::Unknown) return command;
+  return std::string(dialect_of(flavor).name) + " " + version;
 }
 
 Strings Launcher::arguments(int ranks, const Environment& environment) const {
   if (!plugin.empty()) return {"--mpi=" + plugin, "-n", std::to_string(ranks)};
-  const Dialect& dialect = dialect_of(make);
+  const Dialect& dialect = dialect_of(flavor);
   Strings words;
   if (::geteuid() == 0) append(words, dialect.root_flags);
-  append(words, dialect.crowd_flags);
+  append(words, dialect.oversubscribe_flags);
   const auto is_set = [&](const std::string& name) { return settings.is_set(name, environment); };
   if (std::ranges::none_of(dialect.binding_settings, is_set)) append(words, dialect.unbind_flags);
   append(words, Strings{"-n", std::to_string(ranks)});
@@ -41,7 +41,7 @@ Strings Launcher::local_arguments(int ranks, const Environment& environment) con
   Strings words = arguments(ranks, environment);
   // Open MPI 4 does not start at all without a remote shell, and many containers have none.
   const auto is_set = [&](const char* name) { return settings.is_set(name, environment); };
-  if (make == MpiMake::OpenMpi4 && plugin.empty() && lacks_remote_shell &&
+  if (flavor == MpiFlavor::OpenMpi4 && plugin.empty() && lacks_remote_shell &&
       std::ranges::none_of(std::array{"plm", "plm_rsh_agent", "orte_rsh_agent"}, is_set)) {
     words.insert(words.begin(), {"--mca", "plm_rsh_agent", "/bin/false"});
   }
@@ -56,26 +56,26 @@ Environment Launcher::tuning(const Environment& environment) const {
 }
 
 Environment Launcher::rank_environment() const {
-  Environment variables = dialect_of(make).guards;
+  Environment variables = dialect_of(flavor).guards;
   // srun, unlike mpiexec, prints no notice of an abort at all.
-  if (!plugin.empty() && is_open_mpi(make)) variables["OMPI_MCA_opal_abort_print_stack"] = "1";
+  if (!plugin.empty() && is_open_mpi(flavor)) variables["OMPI_MCA_opal_abort_print_stack"] = "1";
   return variables;
 }
 
 Command Launcher::job(int ranks, std::string cwd, Environment environment, const std::string& segment_folder,
-                      bool crowded) const {
+                      bool oversubscribed) const {
   Strings argv{path};
   append(argv, local_arguments(ranks, environment));
   environment.merge(tuning(environment));
   const auto offer = [&](std::string_view variable, const std::string& value) {
     if (!settings.is_set(variable.substr(kMcaPrefix.size()), environment)) environment.emplace(variable, value);
   };
-  if (is_open_mpi(make)) {
-    offer(dialect_of(make).segment_folder_variable, segment_folder);
+  if (is_open_mpi(flavor)) {
+    offer(dialect_of(flavor).segment_folder_variable, segment_folder);
     // Open MPI knows when one job crowds the cores, but not when several do. Its ranks would spin against each other.
-    if (crowded) offer("OMPI_MCA_mpi_yield_when_idle", "1");
+    if (oversubscribed) offer("OMPI_MCA_mpi_yield_when_idle", "1");
     // Its notice of which rank aborted is often lost on the way to mpiexec. A stack in the rank's own stderr is not.
-    if (make == MpiMake::OpenMpi4) offer("OMPI_MCA_opal_abort_print_stack", "1");
+    if (flavor == MpiFlavor::OpenMpi4) offer("OMPI_MCA_opal_abort_print_stack", "1");
   }
   // Called by an absolute path, Open MPI puts its own folders first in every rank's PATH and LD_LIBRARY_PATH.
   return {std::move(argv), std::move(cwd), std::move(environment), command};
@@ -85,11 +85,11 @@ Launcher probe_launcher(const std::string& path, const Environment& environment,
   const bool on_path = find_program(file_name(path), environment) == path;
   Launcher launcher{.path = path, .command = on_path ? std::string(file_name(path)) : path};
   const Captured reply = capture({{path, "--version"}, current_folder(), environment}, probe_deadline());
-  std::tie(launcher.make, launcher.version) = recognise_launcher(reply.out + reply.err);
-  // A launcher of an unknown make may well refuse --version.
+  std::tie(launcher.flavor, launcher.version) = recognise_launcher(reply.out + reply.err);
+  // A launcher of an unknown flavor may well refuse --version.
   const bool started = reply.problem.empty() && reply.exit_code != 126 && reply.exit_code != 127;
-  if (launcher.make == MpiMake::Unknown && !started) launcher.problem = reply.failure();
-  if (is_open_mpi(launcher.make)) {
+  if (launcher.flavor == MpiFlavor::Unknown && !started) launcher.problem = reply.failure();
+  if (is_open_mpi(launcher.flavor)) {
     launcher.settings = read_mca_files(path, environment);
     launcher.lacks_remote_shell = !find_program("ssh", environment) && !find_program("rsh", environment);
     launcher.may_tune = tune && !has_fabric();

@@ -11,10 +11,10 @@ namespace sr {
 struct Launcher {
   std::string path;
   std::string command;  ///< as the user would type it
-  MpiMake make = MpiMake::Unknown;
+  MpiFlavor flavor = MpiFlavor::Unknown;
   std::string version;
   std::string problem;  ///< set when it does not even start
-  std::string plugin;   ///< for srun, its --mpi; `make` is then that of the libraries which it suits
+  std::string plugin;   ///< for srun, its --mpi; `flavor` is then that of the libraries which it suits
   McaFiles settings;
   bool lacks_remote_shell = false;
   bool may_tune = false;  ///< the switch is on, and this machine has no fabric
@@ -32,9 +32,9 @@ struct Launcher {
 
   /// What its ranks get beside the sample's own variables, such as Dialect::guards.
   Environment rank_environment() const;
-  /// The command for such a job, short of its program. `crowded` says that jobs may outnumber cores.
+  /// The command for such a job, short of its program. `oversubscribed` says that jobs may outnumber cores.
   Command job(int ranks, std::string cwd, Environment environment, const std::string& segment_folder,
-              bool crowded) const;
+              bool oversubscribed) const;
 };
 
 Launcher probe_launcher(const std::string& path, const Environment& environment, bool tune);

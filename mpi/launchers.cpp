@@ -14,7 +14,7 @@ namespace {
 
 Strings launchers_on_path(const Environment& environment) {
   Strings paths;
-  // Debian gives each make's launcher a suffix, and lets "mpiexec" stand for one of them.
+  // Debian gives each flavor's launcher a suffix, and lets "mpiexec" stand for one of them.
   for (const char* name : {"mpiexec", "mpirun", "mpiexec.openmpi", "mpiexec.mpich", "mpiexec.hydra"}) {
     append(paths, find_programs(name, environment));
   }
@@ -22,9 +22,9 @@ Strings launchers_on_path(const Environment& environment) {
 }
 
 std::string describe(const MpiLibrary& library) {
-  std::string name(dialect_of(library.make).name);
-  if (library.make == MpiMake::OpenMpi4) name += " 4";
-  if (library.make == MpiMake::OpenMpi5) name += " 5";
+  std::string name(dialect_of(library.flavor).name);
+  if (library.flavor == MpiFlavor::OpenMpi4) name += " 4";
+  if (library.flavor == MpiFlavor::OpenMpi5) name += " 5";
   return fmt::format("{} ({})", name, library.path);
 }
 
@@ -34,9 +34,9 @@ const Launcher* Launchers::usual() {
   if (!usual_) {
     usual_ = first_mpiexec();
     // For a program whose library is not known, the MPI on PATH is the best guess. Both Open MPIs take the same plugin.
-    const bool is_mpich = *usual_ != nullptr && (*usual_)->make == MpiMake::Mpich;
-    const MpiMake make = is_mpich ? MpiMake::Mpich : MpiMake::OpenMpi4;
-    if (flags_.srun) usual_ = &srun_for(make, dialect_of(make).slurm_plugin);
+    const bool is_mpich = *usual_ != nullptr && (*usual_)->flavor == MpiFlavor::Mpich;
+    const MpiFlavor flavor = is_mpich ? MpiFlavor::Mpich : MpiFlavor::OpenMpi4;
+    if (flags_.srun) usual_ = &srun_for(flavor, dialect_of(flavor).slurm_plugin);
   }
   return *usual_;
 }
@@ -50,31 +50,31 @@ const Launcher* Launchers::first_mpiexec() {
   return paths.empty() ? nullptr : &probed(paths.front());
 }
 
-const Launcher& Launchers::srun_for(MpiMake make, std::string_view plugin) {
-  const auto [entry, is_new] = launchers_.try_emplace(fmt::format("srun {} {}", static_cast<int>(make), plugin));
+const Launcher& Launchers::srun_for(MpiFlavor flavor, std::string_view plugin) {
+  const auto [entry, is_new] = launchers_.try_emplace(fmt::format("srun {} {}", static_cast<int>(flavor), plugin));
   Launcher& launcher = entry->second;
   if (!is_new) return launcher;
   launcher = {.path = find_program("srun", machine_.environment()).value_or("srun"),
               .command = "srun",
-              .make = make,
+              .flavor = flavor,
               .plugin = std::string(plugin)};
   if (!slurm_plugins_)
     slurm_plugins_ = capture({{launcher.path, "--mpi=list"}, "/", machine_.environment()}, probe_deadline());
   if (!contains(slurm_plugins_->out + slurm_plugins_->err, plugin)) {
     launcher.problem =
-        fmt::format("it has no {} plugin, which {} needs; use --launcher mpiexec", plugin, dialect_of(make).name);
+        fmt::format("it has no {} plugin, which {} needs; use --launcher mpiexec", plugin, dialect_of(flavor).name);
   }
   return launcher;
 }
 
 LauncherChoice Launchers::choose(const MpiLibrary& library) {
-  const bool by_plugin = flags_.srun && library.make != MpiMake::Unknown;
+  const bool by_plugin = flags_.srun && library.flavor != MpiFlavor::Unknown;
   const Launcher* const first =
-      by_plugin ? &srun_for(library.make, library.links_pmix ? "pmix" : dialect_of(library.make).slurm_plugin)
+      by_plugin ? &srun_for(library.flavor, library.links_pmix ? "pmix" : dialect_of(library.flavor).slurm_plugin)
                 : usual();
   if (first == nullptr) return {};
   if (!first->problem.empty()) return {first, "", first->path + " does not work: " + first->problem};
-  if (library.make == MpiMake::Unknown || first->make == MpiMake::Unknown || first->make == library.make)
+  if (library.flavor == MpiFlavor::Unknown || first->flavor == MpiFlavor::Unknown || first->flavor == library.flavor)
     return {first};
 
   const auto [entry, is_new] = choices_.try_emplace(library.path);
@@ -85,7 +85,8 @@ LauncherChoice Launchers::choose(const MpiLibrary& library) {
       fmt::format("it uses {}, but {} is {}", describe(library), first->command, first->description());
   for (const std::string& path : candidates) {
     const Launcher& other = probed(path);
-    if (other.make == library.make) return entry->second = {&other, clash + ", so " + other.command + " starts it", ""};
+    if (other.flavor == library.flavor)
+      return entry->second = {&other, clash + ", so " + other.command + " starts it", ""};
   }
   return entry->second = {first, "", clash + "; pass --mpiexec with the launcher of its own MPI"};
 }
@@ -93,7 +94,7 @@ LauncherChoice Launchers::choose(const MpiLibrary& library) {
 MpiLibrary Launchers::library_of(const ElfInfo& elf, const std::string& program, const Environment& environment) {
   for (const Dependency& needed : machine_.dependencies().of(elf, program, value_of(environment, "LD_LIBRARY_PATH"))) {
     if (!is_mpi_library(needed.name) || needed.path.empty()) continue;
-    if (const MpiLibrary& library = identified(needed.path); library.make != MpiMake::Unknown) return library;
+    if (const MpiLibrary& library = identified(needed.path); library.flavor != MpiFlavor::Unknown) return library;
   }
   return {};
 }
@@ -118,7 +119,7 @@ const MpiLibrary& Launchers::identified(const std::string& path) {
   const auto [entry, is_new] = libraries_.try_emplace(path);
   if (is_new) {
     entry->second.path = real_path(path);
-    entry->second.make = recognise_library(file_name(entry->second.path));
+    entry->second.flavor = recognise_library(file_name(entry->second.path));
     entry->second.links_pmix = std::ranges::any_of(
         read_elf(path).needed, [](const std::string& name) { return name.starts_with("libpmix."); });
   }

@@ -19,7 +19,7 @@ struct MpiFlags {
 
 /// The MPI library that a sample will load. The default stands for "not known".
 struct MpiLibrary {
-  MpiMake make = MpiMake::Unknown;
+  MpiFlavor flavor = MpiFlavor::Unknown;
   std::string path;
   bool links_pmix = false;
 };
@@ -52,7 +52,7 @@ class Launchers {
 
  private:
   const Launcher* first_mpiexec();
-  const Launcher& srun_for(MpiMake make, std::string_view plugin);
+  const Launcher& srun_for(MpiFlavor flavor, std::string_view plugin);
   const Launcher& probed(const std::string& path);
   const MpiLibrary& identified(const std::string& path);
 

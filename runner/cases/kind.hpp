@@ -40,7 +40,7 @@ class Kind {
   /// Runs `program`, a command to which options can be added. It fills in each case's name and tags.
   virtual CaseList list_cases(const Command& program) const = 0;
   /// Fills in the rest of each case.
-  virtual void work_out_selection(CaseList& list) const = 0;
+  virtual void assign_selectors(CaseList& list) const = 0;
   /// Changes the program's arguments so that just this case runs.
   virtual void select(const TestCase& test, Strings& argv) const { append(argv, test.arguments); }
   /// All files whose names start with `file` make up the report. Empty if none is wanted.

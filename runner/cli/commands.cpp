@@ -7,8 +7,8 @@
 
 #include "cli/reuse.hpp"
 #include "cli/session.hpp"
-#include "journal/merge.hpp"
 #include "report/plan_listing.hpp"
+#include "store/merge.hpp"
 #include "util/escape.hpp"
 #include "verdict/judge.hpp"
 

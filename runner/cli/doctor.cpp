@@ -124,7 +124,8 @@ class Doctor {
     // The check program is of one MPI. A launcher of another can still show that it starts two ranks.
     const std::string program = helper_path("check-mpi");
     const MpiLibrary library = facts_.launchers.library_of(read_elf(program), program, environment_);
-    const bool fits = !library.path.empty() && (library.make == launcher->make || launcher->make == MpiMake::Unknown);
+    const bool fits =
+        !library.path.empty() && (library.flavor == launcher->flavor || launcher->flavor == MpiFlavor::Unknown);
     const std::string problem =
         try_job(*launcher, fits ? Strings{program} : Strings{"/bin/sh", "-c", "exit 0"}, fits ? "2 ranks, sum 1" : "");
     if (!problem.empty()) {
@@ -139,12 +140,12 @@ class Doctor {
     }
   }
 
-  /// Two ranks, through the same wrapper as a sample's. Returns what went wrong.
+  /// Two ranks, through the same proxy as a sample's. Returns what went wrong.
   std::string try_job(const Launcher& launcher, Strings argv, std::string_view expected) {
     Supervisor supervisor(environment_, {});
     const std::string folder = supervisor.workspace().make_temp_folder();
     JobSpec job{
-        .ranks = {2, {.command = {std::move(argv), folder, dialect_of(launcher.make).guards}}},
+        .ranks = {2, {.command = {std::move(argv), folder, dialect_of(launcher.flavor).guards}}},
         .numbered = true,
         .launcher = launcher.job(2, folder, overlaid(environment_, {{"TMPDIR", folder}}),
                                  supervisor.workspace().make_memory_folder(), false),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/suite.hpp"
+#include "engine/suite.hpp"
 
 namespace sr {
 

@@ -56,10 +56,10 @@ Check check_step(Facts& facts) {
   if (library.path.empty())
     return {"MPI job", Health::Missing, "no all-reduce was tried",
             "to have one tried, build sample-runner with MPI's headers"};
-  Cluster::Job job{.launcher = facts.launchers.choose(library).launcher,
-                   .ranks = std::max(2, static_cast<int>(facts.cluster.nodes().size())),
-                   .spread = {.crowded = true},
-                   .is_survey = true};
+  Cluster::LaunchRequest job{.launcher = facts.launchers.choose(library).launcher,
+                             .ranks = std::max(2, static_cast<int>(facts.cluster.nodes().size())),
+                             .placement = {.oversubscribed = true},
+                             .is_survey = true};
   job.nodes.resize(facts.cluster.nodes().size());
   std::iota(job.nodes.begin(), job.nodes.end(), 0);
   const TempFolder folder(temp_parent(facts.machine.environment()));

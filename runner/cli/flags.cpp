@@ -97,7 +97,7 @@ void add_machine_flags(CommandLine& command, Options& options) {
                "Fork scripts from warm hosts (default), or start Python anew for each",
                [&](size_t mode) { suite.plan.embed_python = options.execute.embed_python = mode == 0; });
   group.number("-j,--jobs", 1, 65536, "Slots; each rank takes one (default: the usable cores)",
-               [&](int n) { suite.jobs = n; });
+               [&](int n) { suite.slots = n; });
   group.number("--jobs-per-gpu", 1, 1024, "Samples that may share a GPU (default: 1)",
                [&](int n) { options.execute.jobs_per_gpu = n; });
   group.number("--assume-gpus", 0, 4096, "Plan as if there were N GPUs", [&](int n) { suite.machine.assume_gpus = n; });

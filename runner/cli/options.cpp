@@ -8,8 +8,8 @@
 
 #include "cli/flags.hpp"
 #include "cluster/slurm.hpp"
-#include "journal/store.hpp"
 #include "kinds/registry.hpp"
+#include "store/store.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -20,7 +20,7 @@ namespace {
 constexpr auto kExclusive = std::to_array<std::pair<const char*, const char*>>(
     {{"--mpi", "--no-mpi"}, {"--resume", "--rerun-failed"}, {"--watch", "--resume"}, {"--watch", "--rerun-failed"}});
 
-void teach(CLI::App& app, const CommandLine& command, Options& options) {
+void register_flags(CLI::App& app, const CommandLine& command, Options& options) {
   app.set_version_flag("--version", "sample-runner " SR_VERSION, "Print the version and exit");
   if (!command.operand.empty()) {
     CLI::Option* operands = app.add_option(std::string(command.operand), options.suite.paths)->type_name("");
@@ -65,7 +65,7 @@ void settle_launcher(const CLI::App& command, Options& options) {
   };
   bool& srun = options.suite.mpi.srun;
   if (!is_given("--launcher") && !is_given("--mpiexec") && !is_given("--hostfile") && !is_given("--assume-gpus"))
-    srun = slurm::is_natural(current_environment());
+    srun = slurm::is_in_multi_node_allocation(current_environment());
   for (const std::string flag : {"--hostfile", "--devices", "--jobs-per-gpu", "--assume-gpus"}) {
     if (srun && is_given(flag))
       throw UsageError(flag +
@@ -105,7 +105,7 @@ std::optional<Options> parse_options(Strings arguments) {
   app.get_formatter()->column_width(34);
   app.footer("Exit: " + std::string(kExitCodes));
   app.allow_extras();
-  teach(app, define(command, options), options);
+  register_flags(app, define(command, options), options);
   try {
     app.parse(Strings(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& request) {

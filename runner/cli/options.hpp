@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
+#include "engine/execute.hpp"
+#include "engine/suite.hpp"
 #include "report/console.hpp"
 #include "report/formats.hpp"
-#include "run/execute.hpp"
-#include "run/suite.hpp"
 
 namespace sr {
 

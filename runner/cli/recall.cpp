@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "cli/flags.hpp"
-#include "journal/store.hpp"
+#include "store/store.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"

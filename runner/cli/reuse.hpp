@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "journal/history.hpp"
-#include "run/conditions.hpp"
+#include "engine/conditions.hpp"
+#include "store/history.hpp"
 
 // What a command takes from stored verdicts.
 namespace sr {

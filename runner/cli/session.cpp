@@ -7,11 +7,11 @@
 
 #include "cli/recall.hpp"
 #include "cli/reuse.hpp"
-#include "journal/run_name.hpp"
+#include "engine/cluster_check.hpp"
+#include "engine/descriptors.hpp"
+#include "engine/tool_command.hpp"
 #include "machine/cores.hpp"
-#include "run/cluster_check.hpp"
-#include "run/descriptors.hpp"
-#include "run/tool_command.hpp"
+#include "store/run_name.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/interrupt.hpp"
@@ -82,7 +82,7 @@ void Session::run_selected(Suite& suite, bool partial, std::vector<Result> finis
   for (const Tool* tool : options_.suite.tools) find_tool(*tool, facts_.machine);
   check_cluster(facts_, suite, absolute_path(options_.results));
   const std::vector<Plan> plans = plan_suite(suite, options_.suite, facts_);
-  if (auto notice = fit_jobs_to_descriptors(facts_, plans)) suite.notices.push_back(std::move(*notice));
+  if (auto notice = fit_slots_to_descriptors(facts_, plans)) suite.notices.push_back(std::move(*notice));
 
   const Seconds so_far = finished.empty() ? Seconds(0) : record_.seconds;
   start_record(suite, plans, partial);
@@ -131,7 +131,7 @@ void Session::start_record(Suite& suite, const std::vector<Plan>& plans, bool pa
                     .shard = options_.suite.selection.shard,
                     .partial = partial,
                     .machine = facts_.describe(options_.execute.embed_python),
-                    .shard_prints = suite.selected.shard_prints,
+                    .shard_fingerprints = suite.selected.shard_fingerprints,
                     .label = options_.label,
                     .roots = roots_of(options_),
                     .began = now};
@@ -143,7 +143,7 @@ void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector
   if (!journal_) journal_.emplace(store.create_run(record_.header.shard));
   if (!supervisor_) {
     const PoolLimits limits{
-        .warming = std::min(facts_.jobs, facts_.cores), .memory = usable_memory() / 4, .keep = options_.watch};
+        .warming = std::min(facts_.slots, facts_.cores), .memory = usable_memory() / 4, .keep = options_.watch};
     supervisor_ = std::make_unique<Supervisor>(facts_.machine.environment(), limits,
                                                facts_.cluster.nodes().empty() ? "" : absolute_path(options_.results));
   }
@@ -184,7 +184,8 @@ void Session::tidy_store() {
 void require_samples(const Suite& suite, const Options& options, Console& console) {
   if (!suite.selected.variants.empty()) return;
   const Shard shard = options.suite.selection.shard;
-  if (const Strings& prints = suite.selected.shard_prints; !prints.empty() && shard.index > std::ssize(prints)) {
+  if (const Strings& fingerprints = suite.selected.shard_fingerprints;
+      !fingerprints.empty() && shard.index > std::ssize(fingerprints)) {
     return console.on(
         Notice{Notice::Level::Note, "there are more shards than samples, and shard " + to_string(shard) + " is empty"});
   }
@@ -205,10 +206,10 @@ ExitCode conclude(const RunRecord& record, const Options& options, Console& cons
                        fmt::format("{} ran, fewer than --min-ran {}", counted(ran, "sample"), options.min_ran)});
   }
   // Files first: whoever reads the console or a pipe may never come back.
-  Strings problems = write_reports(record, options.reports, TargetKind::File);
+  Strings problems = write_reports(record, options.reports, TargetType::File);
   console.summarise(record, remarks);
   console.terminal().writer().drain(false);  // they may share a terminal
-  append(problems, write_reports(record, options.reports, TargetKind::Stream));
+  append(problems, write_reports(record, options.reports, TargetType::Stream));
   if (!problems.empty()) throw MachineError(join(problems, "; "));
   // For a harness that has a test for each id, a rank count that only came along to be compared with does not count.
   const auto& only = options.suite.selection.only;

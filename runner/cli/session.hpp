@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "journal/history.hpp"
-#include "journal/journal.hpp"
+#include "store/history.hpp"
+#include "store/journal.hpp"
 #include "util/error.hpp"
 
 namespace sr {

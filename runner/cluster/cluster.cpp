@@ -100,28 +100,33 @@ std::string Cluster::describe() const {
   return counted(nodes_.size(), is_slurm_ ? "node" : "host") + (gpus > 0 ? " with " + counted(gpus, "GPU") : "");
 }
 
-Command Cluster::command(const Job& job, const Environment& environment, const std::string& folder) const {
-  const std::vector<int> places = deal_ranks(job.ranks, static_cast<int>(job.nodes.size()));
-  const auto node_at = [&](int place) { return nodes_[static_cast<size_t>(job.nodes[static_cast<size_t>(place)])]; };
+Command Cluster::command(const LaunchRequest& request, const Environment& environment,
+                         const std::string& folder) const {
+  const std::vector<int> places = assign_ranks_to_nodes(request.ranks, static_cast<int>(request.nodes.size()));
+  const auto node_at = [&](int place) {
+    return nodes_[static_cast<size_t>(request.nodes[static_cast<size_t>(place)])];
+  };
   if (is_slurm_) {
-    slurm::Step step{
-        .cpus = job.cpus, .gpus = job.spread.gpus_each, .crowded = job.spread.crowded, .overlaps = job.is_survey};
-    for (const int place : places) step.hosts.push_back(node_at(place).name);
-    if (job.launcher != nullptr) step.plugin = job.launcher->plugin;
+    slurm::Step step{.cpus = request.cpus,
+                     .gpus = request.placement.gpus_each,
+                     .oversubscribed = request.placement.oversubscribed,
+                     .overlaps = request.is_survey};
+    for (const int place : places) step.nodes.push_back(node_at(place).name);
+    if (request.launcher != nullptr) step.plugin = request.launcher->plugin;
     return slurm::step_command(step, environment, folder);
   }
-  std::vector<Node> hosts = job.nodes.empty() ? nodes_ : std::vector<Node>();
-  for (int place = 0; place < std::ssize(job.nodes); ++place) {
+  std::vector<Node> hosts = request.nodes.empty() ? nodes_ : std::vector<Node>();
+  for (int place = 0; place < std::ssize(request.nodes); ++place) {
     hosts.push_back(node_at(place));
     hosts.back().slots = static_cast<int>(std::ranges::count(places, place));
   }
-  const Launcher* launcher = job.launcher != nullptr ? job.launcher : launchers_.usual();
+  const Launcher* launcher = request.launcher != nullptr ? request.launcher : launchers_.usual();
   if (launcher == nullptr) throw MachineError("--hostfile needs a launcher, and there is no mpiexec on PATH");
-  const Dialect& dialect = dialect_of(launcher->make);
+  const Dialect& dialect = dialect_of(launcher->flavor);
   replace_file(folder + "/hosts", write_hostfile(hosts, dialect));
   Command command{
       {launcher->path, std::string(dialect.hostfile_flag), folder + "/hosts"}, "/", environment, launcher->command};
-  append(command.argv, launcher->arguments(job.ranks, environment));
+  append(command.argv, launcher->arguments(request.ranks, environment));
   return command;
 }
 

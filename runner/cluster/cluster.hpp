@@ -27,16 +27,16 @@ class Cluster {
   /// "2 nodes · 4 GPUs"
   std::string describe() const;
 
-  struct Job {
+  struct LaunchRequest {
     const Launcher* launcher = nullptr;  ///< null unless it uses MPI
     int ranks = 1;
     int cpus = 1;
-    Spread spread;
+    Placement placement;
     std::vector<int> nodes;  ///< positions; empty leaves the choice among the hosts to the launcher
     bool is_survey = false;
   };
   /// The launcher with its options, short of the program. It may write a file into `folder`.
-  Command command(const Job& job, const Environment& environment, const std::string& folder) const;
+  Command command(const LaunchRequest& request, const Environment& environment, const std::string& folder) const;
 
  private:
   /// Why one did not answer; empty if all did.

@@ -16,25 +16,25 @@ std::vector<Room> rooms_of(const std::vector<Node>& nodes, const std::vector<int
   return rooms;
 }
 
-std::optional<Spread> spread_over(const std::vector<Room>& nodes, const Wish& wish) {
-  const int most = std::min(wish.ranks, wish.nodes > 0 ? wish.nodes : static_cast<int>(nodes.size()));
-  std::optional<Spread> crowded;
-  for (int count = wish.nodes > 0 ? most : 1; count <= most; ++count) {
+std::optional<Placement> place_on(const std::vector<Room>& nodes, const PlacementRequest& request) {
+  const int most = std::min(request.ranks, request.nodes > 0 ? request.nodes : static_cast<int>(nodes.size()));
+  std::optional<Placement> oversubscribed;
+  for (int count = request.nodes > 0 ? most : 1; count <= most; ++count) {
     const auto share = [&](int total) { return (total + count - 1) / count; };
-    Spread spread{.nodes = count,
-                  .slots_each = share(wish.ranks) * wish.cpus,
-                  .gpus_each = share(wish.gpus),
-                  .is_free = wish.nodes == 0 && wish.gpus == 0};
-    const auto has_gpus = [&](const Room& room) { return room.gpus >= spread.gpus_each; };
-    const auto has_all = [&](const Room& room) { return has_gpus(room) && room.slots >= spread.slots_each; };
-    if (std::ranges::count_if(nodes, has_all) >= count) return spread;
-    spread.crowded = true;
-    if (std::ranges::count_if(nodes, has_gpus) >= count) crowded = spread;
+    Placement placement{.nodes = count,
+                        .slots_each = share(request.ranks) * request.cpus,
+                        .gpus_each = share(request.gpus),
+                        .is_arbitrary = request.nodes == 0 && request.gpus == 0};
+    const auto has_gpus = [&](const Room& room) { return room.gpus >= placement.gpus_each; };
+    const auto has_all = [&](const Room& room) { return has_gpus(room) && room.slots >= placement.slots_each; };
+    if (std::ranges::count_if(nodes, has_all) >= count) return placement;
+    placement.oversubscribed = true;
+    if (std::ranges::count_if(nodes, has_gpus) >= count) oversubscribed = placement;
   }
-  return crowded;
+  return oversubscribed;
 }
 
-std::vector<int> deal_ranks(int ranks, int nodes) {
+std::vector<int> assign_ranks_to_nodes(int ranks, int nodes) {
   std::vector<int> places;
   for (int node = 0; node < nodes; ++node)
     places.insert(places.end(), ranks / nodes + (node < ranks % nodes ? 1 : 0), node);

@@ -21,12 +21,12 @@ struct Node {
 };
 
 /// An even spread of a sample's ranks over some nodes.
-struct Spread {
+struct Placement {
   int nodes = 1;
   int slots_each = 1;
   int gpus_each = 0;
-  bool crowded = false;  ///< the nodes have fewer slots than that
-  bool is_free = false;  ///< any other would do as well
+  bool oversubscribed = false;  ///< the nodes have fewer slots than that
+  bool is_arbitrary = false;    ///< any other would do as well
 };
 
 struct Room {
@@ -37,7 +37,7 @@ struct Room {
 /// Of each node, counting only the GPUs at the `fitting` positions, which are sorted; all if there are none.
 std::vector<Room> rooms_of(const std::vector<Node>& nodes, const std::vector<int>& fitting);
 
-struct Wish {
+struct PlacementRequest {
   int ranks = 1;
   int cpus = 1;   ///< for each rank
   int gpus = 0;   ///< in all
@@ -45,9 +45,9 @@ struct Wish {
 };
 
 /// Nothing if no number of nodes has the GPUs.
-std::optional<Spread> spread_over(const std::vector<Room>& nodes, const Wish& wish);
+std::optional<Placement> place_on(const std::vector<Room>& nodes, const PlacementRequest& request);
 
 /// For each rank in turn, which of `nodes` nodes it is on.
-std::vector<int> deal_ranks(int ranks, int nodes);
+std::vector<int> assign_ranks_to_nodes(int ranks, int nodes);
 
 }  // namespace sr

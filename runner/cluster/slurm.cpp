@@ -60,7 +60,7 @@ int count_gpus(std::string_view resources) {
 
 }  // namespace
 
-bool is_natural(const Environment& environment) {
+bool is_in_multi_node_allocation(const Environment& environment) {
   const uint64_t step = parse_number<uint64_t>(value_of(environment, "SLURM_STEP_ID")).value_or(kFirstSpecialStep);
   return environment.contains("SLURM_JOB_ID") && number(value_of(environment, "SLURM_JOB_NUM_NODES")) > 1 &&
          step >= kFirstSpecialStep;
@@ -147,15 +147,15 @@ Command step_command(const Step& step, const Environment& environment, const std
   std::erase_if(command.env, [](const auto& entry) { return kOfTheJob.search(entry.first); });
   // In a file, since a long list would pass the limit on one argument. From 23.11 on, --nodes is refused beside it.
   command.env["SLURM_HOSTFILE"] = folder + "/hosts";
-  replace_file(folder + "/hosts", join(step.hosts, "\n") + "\n");
+  replace_file(folder + "/hosts", join(step.nodes, "\n") + "\n");
   // --mem=0 lets it use the job's memory without keeping other steps from it.
   append(command.argv, Strings{"--kill-on-bad-exit=1", "--input=none", "--mem=0", "--distribution=arbitrary",
 
-                               fmt::format("--ntasks={}", step.hosts.size()), "--mpi=" + step.plugin,
+                               fmt::format("--ntasks={}", step.nodes.size()), "--mpi=" + step.plugin,
                                step.gpus > 0 ? fmt::format("--gres=gpu:{}", step.gpus) : "--gres=none",
-                               step.crowded ? "--overcommit" : fmt::format("--cpus-per-task={}", step.cpus)});
+                               step.oversubscribed ? "--overcommit" : fmt::format("--cpus-per-task={}", step.cpus)});
   // Without --exact, a step takes all of the job's CPUs on its nodes. With it, none can be overcommitted.
-  if (!step.crowded) command.argv.emplace_back("--exact");
+  if (!step.oversubscribed) command.argv.emplace_back("--exact");
   if (step.overlaps) command.argv.emplace_back("--overlap");
   return command;
 }

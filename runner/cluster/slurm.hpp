@@ -11,7 +11,7 @@
 namespace sr::slurm {
 
 /// Whether this process is in an allocation of several nodes, and not inside a step that holds some of it.
-bool is_natural(const Environment& environment);
+bool is_in_multi_node_allocation(const Environment& environment);
 
 /// The allocation's nodes, with their CPUs and as many nameless GPUs as it has there. Throws UsageError outside one.
 std::vector<Node> allocated_nodes(const Environment& environment);
@@ -23,10 +23,10 @@ std::optional<Seconds> time_left(const Environment& environment);
 std::pair<int, int> place_in_array(const Environment& environment);
 
 struct Step {
-  Strings hosts;  ///< of each rank
+  Strings nodes;  ///< of each rank
   int cpus = 1;   ///< for each rank
   int gpus = 0;   ///< on each node
-  bool crowded = false;
+  bool oversubscribed = false;
   bool overlaps = false;  ///< it neither waits for other steps nor holds them up
   std::string plugin = "none";
 };

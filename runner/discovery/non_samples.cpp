@@ -15,7 +15,7 @@ bool is_private_module(std::string_view path) {
   return extension(name) == ".py" && (name.starts_with('_') || name == "conftest.py" || name == "setup.py");
 }
 
-std::string_view kind_of_unsafe_script(std::string_view path, std::string_view head) {
+std::string_view describe_unsafe_script(std::string_view path, std::string_view head) {
   // A verb alone, or with what a project maintains. build_graph.py and clean_data.py may well be examples.
   static const std::string verb = "(build|clean|cleanup|install|uninstall|configure|deploy)";
   static const std::string object =

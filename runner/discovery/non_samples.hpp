@@ -13,6 +13,6 @@ bool is_backup(std::string_view path);
 bool is_private_module(std::string_view path);
 
 /// What a script is, as in "maintenance script", if running it could do harm; else empty. `head` is its start.
-std::string_view kind_of_unsafe_script(std::string_view path, std::string_view head);
+std::string_view describe_unsafe_script(std::string_view path, std::string_view head);
 
 }  // namespace sr

@@ -70,7 +70,7 @@ std::optional<Sample> SampleReader::read(const std::string& path, const ScopePtr
 
   Sample sample{.path = path, .scope = scope, .named = named};
   if (extension(path) == ".py") {
-    if (!is_wanted && (is_private_module(path) || !keep_unless(kind_of_unsafe_script(path, ""), path)))
+    if (!is_wanted && (is_private_module(path) || !keep_unless(describe_unsafe_script(path, ""), path)))
       return std::nullopt;
     read_python(sample, is_link);
   } else if (is_compiled_source(path)) {
@@ -97,7 +97,7 @@ bool SampleReader::read_other(Sample& sample, bool is_wanted) {
     return executable || (!sample.elf->is_foreign && extension(path) != ".debug" && extension(path) != ".dbg");
   }
   if (!starts_like_script(*head)) return false;
-  const std::string_view unsafe = kind_of_unsafe_script(path, *head);
+  const std::string_view unsafe = describe_unsafe_script(path, *head);
   return is_wanted || keep_unless(unsafe.empty() && !executable ? "non-executable script" : unsafe, path);
 }
 

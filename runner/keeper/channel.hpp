@@ -17,7 +17,7 @@ struct Message {
   Strings words;  ///< never empty; the first says what kind of message it is
   std::vector<Fd> fds;
 
-  const std::string& kind() const { return words.front(); }
+  const std::string& name() const { return words.front(); }
   /// Word `index`, or nothing if the message is shorter.
   std::string_view word(size_t index) const { return index < words.size() ? words[index] : std::string_view(); }
   int64_t number(size_t index) const { return parse_number<int64_t>(word(index)).value_or(0); }

@@ -34,11 +34,11 @@ bool read_some(Fd& pipe, std::string& text, bool& cut) {
 
 void take(const Message& message, const Command& command, Captured& result) {
   const auto number = static_cast<int>(message.number(1));
-  if (message.kind() == "failed") {
+  if (message.name() == "failed") {
     result.problem = "cannot start " + command.argv.front() + ": " + errno_text(number);
-  } else if (message.kind() == "exited" && WIFEXITED(number)) {
+  } else if (message.name() == "exited" && WIFEXITED(number)) {
     result.exit_code = WEXITSTATUS(number);
-  } else if (message.kind() == "exited") {
+  } else if (message.name() == "exited") {
     result.problem = describe_status(number);
   }
 }

@@ -32,9 +32,9 @@ Fd take_over_signals() {
   return Fd(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
-class Ward {
+class Child {
  public:
-  explicit Ward(Channel& runner) : runner_(runner) {}
+  explicit Child(Channel& runner) : runner_(runner) {}
 
   void start(Message message) {
     const auto argv = message.words.begin() + 5;
@@ -93,25 +93,25 @@ class Ward {
 
 std::optional<int> serve(Channel& runner) {
   const Fd signals = take_over_signals();
-  Ward ward(runner);
+  Child child(runner);
   Poller poller;
   while (runner.is_open()) {
     signalfd_siginfo signal{};
     if (poller.readable(signals.get()) && ::read(signals.get(), &signal, sizeof signal) > 0) {
       if (signal.ssi_signo == SIGTERM) break;
-      ward.reap();
+      child.reap();
     }
     if (auto message = poller.readable(runner.fd()) ? runner.receive() : std::nullopt) {
-      if (message->kind() == "release") return static_cast<int>(message->number(1));
-      if (message->kind() == "lifeline") {
-        ward.set_lifeline(std::string(message->word(1)));
+      if (message->name() == "release") return static_cast<int>(message->number(1));
+      if (message->name() == "lifeline") {
+        child.set_lifeline(std::string(message->word(1)));
       } else {
-        ward.start(std::move(*message));
+        child.start(std::move(*message));
       }
     }
     if (runner.is_open()) poller.wait();
   }
-  ward.cut_lifeline();
+  child.cut_lifeline();
   return std::nullopt;
 }
 

@@ -54,7 +54,7 @@ void Catch2::select(const TestCase& test, Strings& argv) const {
   append(argv, test.arguments);
 }
 
-void Catch2::work_out_selection(CaseList& list) const {
+void Catch2::assign_selectors(CaseList& list) const {
   std::map<std::string, int> alike;
   for (const TestCase& test : list.cases) ++alike[lower(trim(test.name))];
   std::map<std::string, int> labels;

@@ -15,7 +15,7 @@ namespace {
 
 using Result = CaseReport::Result;
 
-constexpr size_t kLongestDetail = 8192;
+constexpr size_t kLongestFailure = 8192;
 
 std::string full_name(pugi::xml_node suite, pugi::xml_node test) {
   return std::string(suite.attribute("name").value()) + "." + test.attribute("name").value();
@@ -42,7 +42,7 @@ void add_failure(const std::string& name, std::string_view message, bool names_t
   const bool is_same = thrown && (report.reason.empty() || report.exception == thrown->front());
   report.exception = is_same ? thrown->front() : "";
   if (report.reason.empty()) report.reason = failure;
-  if (report.detail.size() < kLongestDetail) report.detail += shortened(failure, kLongestDetail) + "\n";
+  if (report.detail.size() < kLongestFailure) report.detail += shortened(failure, kLongestFailure) + "\n";
   report.result = Result::Failed;
 }
 
@@ -116,7 +116,7 @@ CaseList GoogleTest::list_cases(const Command& program) const {
   return list;
 }
 
-void GoogleTest::work_out_selection(CaseList& list) const {
+void GoogleTest::assign_selectors(CaseList& list) const {
   for (TestCase& test : list.cases) {
     test.label = valid_utf8(test.name);
     // A filter has no escapes, and the name generator of a typed suite may give any text.

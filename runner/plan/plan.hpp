@@ -29,7 +29,7 @@ struct Plan : Variant {
   const Launcher* launcher = nullptr;
   bool nccl = false;
   /// Set if it runs on other machines.
-  std::optional<Spread> spread;
+  std::optional<Placement> placement;
   /// Started through MPI only because of --mpi.
   bool forced_into_mpi = false;
   /// It links or imports MPI in some way, however it is launched.

@@ -51,7 +51,7 @@ class Planner {
     count_gpus();
     if (is_group()) count_ranks();
     lease_gpus();
-    spread_over_nodes();
+    place_on_nodes();
     if (is_mpi()) choose_launcher();
     if (!plan_.verdict) plan_.verdict = facts_.unmet_need(plan_);
     return std::move(plan_);
@@ -181,7 +181,7 @@ class Planner {
     return is_group() || facts_.nodes(is_mpi()) == nullptr ? all : std::ranges::max(rooms(), {}, &Room::gpus).gpus;
   }
 
-  void spread_over_nodes() {
+  void place_on_nodes() {
     const std::vector<Node>* nodes = facts_.nodes(is_mpi());
     const int found = nodes != nullptr ? static_cast<int>(nodes->size()) : 1;
     if (settings_.nodes > 0) because_of_rule("nodes", std::to_string(settings_.nodes));
@@ -190,10 +190,11 @@ class Planner {
            "ask Slurm for that many, or pass a --hostfile");
     if (nodes == nullptr || plan_.verdict) return;
     // A lease that is larger than the sample needs gives way to what the nodes can offer.
-    for (; !plan_.spread && plan_.gpus >= least_gpus_; --plan_.gpus)
-      plan_.spread = spread_over(rooms(), {plan_.processes, settings_.cpus, plan_.gpus, settings_.nodes});
+    for (; !plan_.placement && plan_.gpus >= least_gpus_; --plan_.gpus)
+      plan_.placement = place_on(rooms(), {plan_.processes, settings_.cpus, plan_.gpus, settings_.nodes});
     ++plan_.gpus;
-    if (!plan_.spread) skip(Cause::TooFewGpus, fmt::format("needs {} GPUs, as many on each of its nodes", least_gpus_));
+    if (!plan_.placement)
+      skip(Cause::TooFewGpus, fmt::format("needs {} GPUs, as many on each of its nodes", least_gpus_));
   }
 
   void count_ranks() {

@@ -28,7 +28,7 @@ void keep_shard(Selected& selected, Shard shard) {
   std::vector<Hash> hashes(static_cast<size_t>(std::min(dealt, shard.count)));
   for (const Variant& variant : selected.variants)
     hashes[static_cast<size_t>(shard_of[hand(variant)] - 1)].add(variant.identity().key()).add(fingerprint(variant));
-  for (const Hash& hash : hashes) selected.shard_prints.push_back(std::to_string(hash.value()));
+  for (const Hash& hash : hashes) selected.shard_fingerprints.push_back(std::to_string(hash.value()));
   drop(selected, [&](const Variant& variant) {
     const int index = shard_of[hand(variant)];
     return index == shard.index ? std::nullopt : std::optional(index);

@@ -46,7 +46,7 @@ struct Selected {
   /// The others that were found. Nothing if --only kept them from being looked for.
   std::optional<std::vector<Unselected>> unselected;
   /// If it is a shard: for each shard that has samples, a text that changes when they do.
-  Strings shard_prints;
+  Strings shard_fingerprints;
 
   /// Keeps the variants that are `wanted`, and the smallest rank count that each is to be compared with.
   void keep(const std::function<bool(const Variant&)>& wanted);

@@ -29,8 +29,8 @@ void fields(auto& io, JobSpec& value) {
   io(value.ranks, value.numbered, value.first_rank, value.input, value.timeout, value.log_prefix, value.watched,
      value.peers_on_demand);
 }
-void fields(auto& io, Order& value) {
-  io(value.job, value.host, value.has_gpu, value.needs_port);
+void fields(auto& io, RankOrder& value) {
+  io(value.job, value.node, value.has_gpu, value.needs_port);
 }
 void fields(auto& io, PythonError& value) {
   io(value.types, value.text, value.message, value.missing_module, value.inside_package, value.may_quote,
@@ -147,7 +147,7 @@ std::optional<Value> unsealed(std::string_view text) {
 
 }  // namespace
 
-std::string encode(const Order& order) {
+std::string encode(const RankOrder& order) {
   return sealed(order);
 }
 
@@ -155,8 +155,8 @@ std::string encode(const RankStatus& status) {
   return sealed(status);
 }
 
-std::optional<Order> decode_order(std::string_view text) {
-  return unsealed<Order>(text);
+std::optional<RankOrder> decode_order(std::string_view text) {
+  return unsealed<RankOrder>(text);
 }
 
 std::optional<RankStatus> decode_status(std::string_view text) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "process/job_spec.hpp"
+#include "supervise/job_spec.hpp"
 
 // How the runner talks to ranks on other machines: through files in one private folder for each job, which all of them
 // see. Every file exists before the job starts and is rewritten in place, since a network file system can hide a new
@@ -19,9 +19,9 @@ namespace sr {
 /// How often each side reads what the other writes.
 constexpr Seconds kExchangeInterval{0.05};
 
-struct Order {
+struct RankOrder {
   JobSpec job;           ///< with that one rank
-  std::string host;      ///< its name, if the runner chose it
+  std::string node;      ///< its name, if the runner chose it
   bool has_gpu = false;  ///< the allocation has some there, whether or not this step sees them
   bool needs_port = false;
 };
@@ -34,10 +34,10 @@ struct RankStatus {
   std::vector<std::optional<std::string>> matches;
 };
 
-std::string encode(const Order& order);
+std::string encode(const RankOrder& order);
 std::string encode(const RankStatus& status);
 /// Nothing unless `text` is whole.
-std::optional<Order> decode_order(std::string_view text);
+std::optional<RankOrder> decode_order(std::string_view text);
 std::optional<RankStatus> decode_status(std::string_view text);
 
 /// Throws MachineError.

@@ -16,9 +16,9 @@
 #include "machine/libraries.hpp"
 #include "mpi/dialect.hpp"
 #include "mpi/identity.hpp"
-#include "process/supervisor.hpp"
 #include "remote/exchange.hpp"
 #include "schedule/port.hpp"
+#include "supervise/supervisor.hpp"
 #include "util/error.hpp"
 #include "util/interrupt.hpp"
 
@@ -45,7 +45,7 @@ class NodeRank {
     auto order = decode_order(read_file(folder_ + "/order." + rank_).value_or(""));
     if (!order) throw MachineError("cannot read " + folder_ + "; the nodes must share the results folder");
     order_ = std::move(*order);
-    if (order_.host.empty()) order_.host = host_name();
+    if (order_.node.empty()) order_.node = host_name();
     rewrite_file(folder_ + "/folders." + rank_, join(supervisor_.workspace().folders(), kNul) + kNul.front());
   }
 
@@ -72,7 +72,7 @@ class NodeRank {
     bool is_orphan = false;
     while ((over = step()).empty()) {
       const std::string said = word();
-      if (said == "gone" && !std::exchange(is_orphan, true)) clear_away_early();
+      if (said == "gone" && !std::exchange(is_orphan, true)) remove_folders_early();
       if (!said.empty()) supervisor_.cancel_all(said != "stop");
     }
     Outcome& outcome = over.front().second;
@@ -114,7 +114,7 @@ class NodeRank {
 
   /// Slurm may kill the whole step once one MPI rank is gone, and no runner is left to sweep. So the folders go first,
   /// and the other nodes get the time to do the same.
-  void clear_away_early() {
+  void remove_folders_early() {
     for (const std::string& folder : supervisor_.workspace().folders()) remove_tree(folder);
     std::this_thread::sleep_for(10 * kExchangeInterval);
   }
@@ -130,9 +130,9 @@ class NodeRank {
   }
 
   /// Whatever the judge may want confirmed about this node.
-  NodeOutcome look_around(const ProcessOutcome& process) const {
+  NodeOutcome describe_node(const ProcessOutcome& process) const {
     static const Regex kLibrary(R"([^\s:'"(]+\.so[\d.]*\b)");
-    NodeOutcome node{order_.host, order_.has_gpu};
+    NodeOutcome node{order_.node, order_.has_gpu};
     if (!process.has_ended() || process.status == 0) return node;
     std::string words(last_line(process.err.tail));
     const PythonEnding python = process.python.value_or(process.hooked.value_or(PythonEnding()));
@@ -155,7 +155,7 @@ class NodeRank {
     ProcessOutcome& process = status.process;
     // By the wall clock, which is the only one that nodes have in common.
     process.ended = Instant(std::chrono::system_clock::now().time_since_epoch()) - (Clock::now() - process.ended);
-    process.node = look_around(process);
+    process.node = describe_node(process);
     rewrite_file(folder_ + "/status." + rank_, encode(status));
   }
 
@@ -164,7 +164,7 @@ class NodeRank {
   std::vector<Handover> handovers_;
   Supervisor supervisor_;
   Environment environment_;
-  Order order_;
+  RankOrder order_;
   Port port_;
 };
 

@@ -28,7 +28,7 @@ RemoteJob::RemoteJob(RemoteSpec spec, Workspace& workspace, Poller& poller)
       launched_(poller.now()) {
   const JobSpec& job = spec_.job;
   for (size_t rank = 0; rank < peers_.size(); ++rank) {
-    Order order = spec_.orders[rank];
+    RankOrder order = spec_.orders[rank];
     order.job = {.ranks = {job.ranks[rank]},
                  .numbered = job.numbered,
                  .first_rank = rank,
@@ -159,8 +159,8 @@ void RemoteJob::pass_on_output(const ProcessOutcome& process, size_t rank) const
 }
 
 Outcome RemoteJob::take_outcome() {
-  workspace_.give_back(launcher_.take_keeper());
-  if (sweeper_) workspace_.give_back(sweeper_->take_keeper());
+  workspace_.release_keeper(launcher_.take_keeper());
+  if (sweeper_) workspace_.release_keeper(sweeper_->take_keeper());
   Outcome outcome{.numbered = spec_.job.numbered, .launcher = std::move(launcher_.outcome()), .cancelled = cancelled_};
   outcome.matches.resize(spec_.job.watched.size());
   outcome.waited = started_.value_or(poller_.now()) - launched_;
@@ -175,7 +175,7 @@ Outcome RemoteJob::take_outcome() {
     for (size_t i = 0; i < status.matches.size(); ++i) {
       if (!outcome.matches.at(i)) outcome.matches[i] = status.matches[i];
     }
-    const std::string& host = process.node ? process.node->name : spec_.orders[rank].host;
+    const std::string& host = process.node ? process.node->name : spec_.orders[rank].node;
     if (!status.is_final && !host.empty() && !has(silent, host)) silent.push_back(host);
     if (spec_.job.on_line) pass_on_output(process, rank);
   }

@@ -1,21 +1,21 @@
 #pragma once
 
-#include "process/process.hpp"
-#include "process/supervised.hpp"
-#include "process/workspace.hpp"
 #include "remote/exchange.hpp"
+#include "supervise/job.hpp"
+#include "supervise/process.hpp"
+#include "supervise/workspace.hpp"
 
 namespace sr {
 
 struct RemoteSpec {
-  JobSpec job;                ///< its launcher gets the node program added
-  std::string folder;         ///< empty, and shared with the nodes
-  std::vector<Order> orders;  ///< for each rank; their jobs are filled in from `job`
-  bool may_queue = false;     ///< the launcher may wait any time for its turn
+  JobSpec job;                    ///< its launcher gets the node program added
+  std::string folder;             ///< empty, and shared with the nodes
+  std::vector<RankOrder> orders;  ///< for each rank; their jobs are filled in from `job`
+  bool may_queue = false;         ///< the launcher may wait any time for its turn
 };
 
 /// A sample whose ranks a launcher starts on other machines. Each is supervised there, with its own timeout.
-class RemoteJob final : public Supervised {
+class RemoteJob final : public Job {
  public:
   RemoteJob(RemoteSpec spec, Workspace& workspace, Poller& poller);
 

@@ -178,7 +178,7 @@ void BackgroundWriter::drain(bool is_patient) {
   std::unique_lock lock(queue_->mutex);
   while (!queue_->changed.wait_for(lock, Seconds(0.05), [&] { return queue_->is_idle(); })) {
     const bool has_stopped = Clock::now() - queue_->last_progress > kPatience;
-    if (interrupt::insisted() || (has_stopped && (!is_patient || interrupt::signal() != 0))) return;
+    if (interrupt::was_repeated() || (has_stopped && (!is_patient || interrupt::signal() != 0))) return;
   }
 }
 

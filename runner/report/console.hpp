@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "journal/events.hpp"
 #include "report/progress.hpp"
 #include "report/terminal.hpp"
+#include "store/events.hpp"
 
 namespace sr {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "journal/record.hpp"
+#include "store/record.hpp"
 
 namespace sr {
 

@@ -28,10 +28,10 @@ bool is_sample_or_config(const std::string& path) {
          starts_like_elf(head);
 }
 
-TargetKind kind_of(const std::string& target) {
+TargetType type_of(const std::string& target) {
   const std::string path = absolute_path(target);
   const bool is_device = path.starts_with("/dev/") && !path.starts_with("/dev/shm/");
-  return target != "-" && !is_device && (is_file(path) || !exists(path)) ? TargetKind::File : TargetKind::Stream;
+  return target != "-" && !is_device && (is_file(path) || !exists(path)) ? TargetType::File : TargetType::Stream;
 }
 
 }  // namespace
@@ -57,11 +57,11 @@ void check_targets(const ReportTargets& targets) {
   }
 }
 
-Strings write_reports(const RunRecord& record, const ReportTargets& targets, TargetKind kind) {
+Strings write_reports(const RunRecord& record, const ReportTargets& targets, TargetType type) {
   Strings problems;
   for (const ReportFormat& format : kReportFormats) {
     const auto target = targets.find(format.name);
-    if (target == targets.end() || target->second.empty() || kind_of(target->second) != kind) continue;
+    if (target == targets.end() || target->second.empty() || type_of(target->second) != type) continue;
     try {
       write_report(target->second, format.render(record));
     } catch (const std::bad_alloc&) {
@@ -75,7 +75,7 @@ Strings write_reports(const RunRecord& record, const ReportTargets& targets, Tar
 
 void write_report(const std::string& target, std::string_view content) {
   const std::string path = absolute_path(target);
-  if (kind_of(target) == TargetKind::File) return replace_file(real_path(path), content);
+  if (type_of(target) == TargetType::File) return replace_file(real_path(path), content);
   const std::string problem = "cannot write " + (target == "-" ? "to stdout" : target);
   const Fd file(target == "-" ? ::dup(STDOUT_FILENO)
                               : ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));

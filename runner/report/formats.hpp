@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "journal/record.hpp"
+#include "store/record.hpp"
 
 namespace sr {
 
@@ -37,10 +37,10 @@ bool takes_stdout(const ReportTargets& targets);
 void check_targets(const ReportTargets& targets);
 
 /// A pipe or a device may keep the writer waiting, and a file does not.
-enum class TargetKind { File, Stream };
+enum class TargetType { File, Stream };
 
-/// Tries every report that goes to that kind of target, and returns why any could not be written.
-Strings write_reports(const RunRecord& record, const ReportTargets& targets, TargetKind kind);
+/// Tries every report that goes to that type of target, and returns why any could not be written.
+Strings write_reports(const RunRecord& record, const ReportTargets& targets, TargetType type);
 /// Throws MachineError.
 void write_report(const std::string& target, std::string_view content);
 

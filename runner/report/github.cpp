@@ -37,7 +37,7 @@ std::string file_of(const Result& result, const RunHeader& header) {
 }
 
 /// Markdown that shows just this text.
-std::string cell(std::string_view text) {
+std::string markdown_cell(std::string_view text) {
   std::string escaped;
   for (const char c : printable_line(shortened(text, 500))) {
     escaped += contains("<>&|`*[]\\~$:@#!", {&c, 1}) ? fmt::format("&#{};", static_cast<int>(c))
@@ -68,20 +68,20 @@ void write_github_summary(const RunRecord& record) {
   const Totals totals = record.totals();
   std::string text = fmt::format("### {} passed, {} failed, {} skipped{} in {}\n\n{}\n", totals.passed, totals.failed,
                                  totals.skipped, totals.not_run > 0 ? fmt::format(", {} not run", totals.not_run) : "",
-                                 format_duration(record.seconds), cell(record.header.machine));
+                                 format_duration(record.seconds), markdown_cell(record.header.machine));
   if (totals.failed > 0) text += "\n| Failed | Reason | Reproduce |\n|---|---|---|\n";
   size_t rows = 0;
   std::map<std::pair<Cause, std::string>, size_t> skips;
   for (const Result& result : record.results) {
     if (result.status() == Status::Skipped) ++skips[{result.verdict.cause, result.verdict.reason}];
     if (result.status() != Status::Failed || rows++ >= kMostRows) continue;
-    text += fmt::format("| {} | {} | <code>{}</code> |\n", cell(result.name()), cell(full_reason(result)),
-                        cell(result.reproduce));
+    text += fmt::format("| {} | {} | <code>{}</code> |\n", markdown_cell(result.name()), markdown_cell(full_reason(result)),
+                        markdown_cell(result.reproduce));
   }
   if (!skips.empty()) text += "\n| Skipped | Cause | Reason |\n|--:|---|---|\n";
   rows = 0;
   for (const auto& [why, count] : skips) {
-    if (rows++ < kMostRows) text += fmt::format("| {} | {} | {} |\n", count, to_string(why.first), cell(why.second));
+    if (rows++ < kMostRows) text += fmt::format("| {} | {} | {} |\n", count, to_string(why.first), markdown_cell(why.second));
   }
   const std::string path(own_variable("GITHUB_STEP_SUMMARY"));
   const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));

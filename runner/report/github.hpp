@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "journal/record.hpp"
+#include "store/record.hpp"
 
 // What a run adds under GitHub Actions.
 namespace sr {

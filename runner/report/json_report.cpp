@@ -21,7 +21,7 @@ JsonWriter to_json(const Result& result) {
   json.field("launch", to_string(result.launch)).field("ranks", result.ranks);
   json.field("failed_rank", result.status() == Status::Failed ? verdict.rank : std::nullopt);
   json.field("attempts", result.attempts).field("seconds", result.seconds).field("logs", logs);
-  json.field("reproduce", unless_empty(result.reproduce)).field("devices", result.gpus).field("hosts", result.hosts);
+  json.field("reproduce", unless_empty(result.reproduce)).field("devices", result.gpus).field("hosts", result.nodes);
   json.field("remedy", unless_empty(verdict.remedy)).field("detail", unless_empty(verdict.detail));
   json.field("helper", result.is_helper).field("label", unless_empty(result.label));
   return json;

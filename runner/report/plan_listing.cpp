@@ -12,11 +12,12 @@
 namespace sr {
 namespace {
 
-constexpr size_t kWidestIdColumn = 56;
+constexpr size_t kWidestPlanIdColumn = 56;
 
 std::string resources(const Plan& plan) {
   std::string text = has_ranks(plan.launch) ? counted(static_cast<size_t>(plan.processes), "rank") : "";
-  if (plan.spread && plan.spread->nodes > 1) text += " on " + counted(static_cast<size_t>(plan.spread->nodes), "node");
+  if (plan.placement && plan.placement->nodes > 1)
+    text += " on " + counted(static_cast<size_t>(plan.placement->nodes), "node");
   if (plan.gpus > 0) text += (text.empty() ? "" : ", ") + counted(static_cast<size_t>(plan.gpus), "GPU");
   return text;
 }
@@ -41,15 +42,15 @@ void print_settings(Terminal& terminal, const Plan& plan, const Environment& env
   const Environment own = overlaid(environment, settings.env);
   const Launcher& launcher = *plan.launcher;
   row(shell_quote(launcher.command) + " " +
-          shell_join(plan.spread ? launcher.arguments(plan.processes, own)
-                                 : launcher.local_arguments(plan.processes, own)),
+          shell_join(plan.placement ? launcher.arguments(plan.processes, own)
+                                    : launcher.local_arguments(plan.processes, own)),
       plan.launcher->description());
-  for (const auto& [name, value] : plan.spread ? Environment() : plan.launcher->tuning(own)) {
+  for (const auto& [name, value] : plan.placement ? Environment() : plan.launcher->tuning(own)) {
     row(fmt::format("{}={}", name, value), "quicker start; --no-mpi-tuning leaves it out");
   }
 }
 
-JsonWriter to_json(const Plan& plan) {
+JsonWriter plan_to_json(const Plan& plan) {
   std::optional<JsonWriter> verdict;
   if (plan.verdict)
     verdict.emplace().field("cause", to_string(plan.verdict->cause)).field("reason", plan.verdict->reason);
@@ -70,7 +71,7 @@ void print_plans(Terminal& terminal, const std::vector<Plan>& plans, const Envir
   size_t id_width = 0;
   size_t resources_width = 0;
   for (const Plan& plan : plans) {
-    if (plan.id.size() <= kWidestIdColumn) id_width = std::max(id_width, plan.id.size());
+    if (plan.id.size() <= kWidestPlanIdColumn) id_width = std::max(id_width, plan.id.size());
     if (!plan.verdict) resources_width = std::max(resources_width, resources(plan).size());
   }
   for (const Plan& plan : plans) {
@@ -90,7 +91,7 @@ void print_plans(Terminal& terminal, const std::vector<Plan>& plans, const Envir
 }
 
 std::string plans_as_json(const std::vector<Plan>& plans) {
-  return JsonWriter().field("format", 1).document("samples", plans, to_json);
+  return JsonWriter().field("format", 1).document("samples", plans, plan_to_json);
 }
 
 std::string plans_as_ids(const std::vector<Plan>& plans) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "journal/events.hpp"
+#include "store/events.hpp"
 
 namespace sr {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "journal/record.hpp"
 #include "report/terminal.hpp"
+#include "store/record.hpp"
 
 namespace sr {
 

@@ -18,7 +18,7 @@ namespace {
 constexpr int kFirstPort = 20000;
 constexpr int kPorts = 9000;
 
-bool is_free(int port) {
+bool is_arbitrary(int port) {
   const Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(static_cast<uint16_t>(port))};
   return ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
@@ -31,7 +31,7 @@ Port lease_port() {
   for (int tried = 0; tried < kPorts; ++tried) {
     const int number = kFirstPort + (start + tried) % kPorts;
     Fd lock = try_machine_lock("port/" + std::to_string(number));
-    if (lock && is_free(number)) return {number, std::move(lock)};
+    if (lock && is_arbitrary(number)) return {number, std::move(lock)};
   }
   throw_errno("cannot find a free TCP port");
 }

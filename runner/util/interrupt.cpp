@@ -48,7 +48,7 @@ int signal() {
   return first_signal;
 }
 
-bool insisted() {
+bool was_repeated() {
   return repeated != 0;
 }
 

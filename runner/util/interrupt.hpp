@@ -15,7 +15,7 @@ void request(int signal);
 int signal();
 
 /// Whether the user asked a second time.
-bool insisted();
+bool was_repeated();
 
 /// Has become readable whenever a signal arrived since the last `drain`.
 int fd();

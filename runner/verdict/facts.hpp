@@ -6,7 +6,7 @@
 
 #include "machine/machine.hpp"
 #include "plan/plan.hpp"
-#include "process/outcome.hpp"
+#include "supervise/outcome.hpp"
 
 namespace sr {
 

@@ -6,7 +6,7 @@
 namespace sr {
 namespace {
 
-constexpr size_t kMostLines = 16;
+constexpr size_t kMostBlockLines = 16;
 constexpr size_t kMostFrames = 128;
 
 /// The lines of one message, without the tool's prefix. All but the first are indented.
@@ -20,7 +20,7 @@ std::vector<Block> read_blocks(std::string_view text) {
     if (!prefix || trim(line.substr(prefix->size())).empty()) continue;
     line.remove_prefix(prefix->size());
     if (blocks.empty() || !line.starts_with(' ')) blocks.emplace_back();
-    if (blocks.back().size() < (contains(line, "Device Frame:") ? kMostFrames : kMostLines))
+    if (blocks.back().size() < (contains(line, "Device Frame:") ? kMostFrames : kMostBlockLines))
       blocks.back().push_back(line);
   }
   return blocks;

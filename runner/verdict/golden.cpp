@@ -8,7 +8,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "process/log_file.hpp"
+#include "supervise/log_file.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 #include "util/text_file.hpp"

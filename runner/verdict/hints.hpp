@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "plan/plan.hpp"
-#include "process/outcome.hpp"
+#include "supervise/outcome.hpp"
 
 namespace sr {
 

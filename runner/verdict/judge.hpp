@@ -3,7 +3,7 @@
 #include <set>
 
 #include "plan/plan.hpp"
-#include "process/outcome.hpp"
+#include "supervise/outcome.hpp"
 #include "verdict/facts.hpp"
 
 namespace sr {

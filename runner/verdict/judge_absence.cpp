@@ -91,8 +91,8 @@ std::optional<Verdict> AbsenceJudge::of_error(std::string_view text, Death death
 }
 
 std::optional<Verdict> AbsenceJudge::of_claim(const Claim& claim, std::string_view text) {
-  if (claim.kind == Claim::Kind::Component) return absent_library(claim.name, scope_, Cause::Exit);
-  if (claim.kind == Claim::Kind::Library) return of_library(claim.name);
+  if (claim.type == Claim::Type::Component) return absent_library(claim.name, scope_, Cause::Exit);
+  if (claim.type == Claim::Type::Library) return of_library(claim.name);
   if (!process_.node && !facts_.gpus().broken.empty())
     return Verdict{Cause::Exit, as_reason(text) + "; the CUDA driver is broken: " + facts_.gpus().broken};
   if (has_gpu()) return std::nullopt;
@@ -133,9 +133,9 @@ std::string AbsenceJudge::advice() {
   if (!python.errors.empty()) said = python.errors.front().text;
   const std::vector<Claim> claims = find_claims(said, Death::Exception);
   if (claims.empty()) return {};
-  if (claims.front().kind == Claim::Kind::Gpu) return has_gpu() ? "" : "; if it cannot run without a GPU, set gpus = 1";
+  if (claims.front().type == Claim::Type::Gpu) return has_gpu() ? "" : "; if it cannot run without a GPU, set gpus = 1";
   const std::string name(file_name(claims.front().name));
-  return claims.front().kind == Claim::Kind::Library && contains(name, ".so")
+  return claims.front().type == Claim::Type::Library && contains(name, ".so")
              ? "; if it cannot run without " + name + ", set needs.libraries = [\"" + name + "\"]"
              : "; if this error means an absence, list it in skip_errors";
 }

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "plan/plan.hpp"
-#include "process/outcome.hpp"
+#include "supervise/outcome.hpp"
 #include "verdict/facts.hpp"
 #include "verdict/signatures.hpp"
 

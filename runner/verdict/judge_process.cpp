@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "mpi/messages.hpp"
-#include "process/log_file.hpp"
+#include "supervise/log_file.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "verdict/error_line.hpp"

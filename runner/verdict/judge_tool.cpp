@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "keeper/protocol.hpp"
-#include "process/log_file.hpp"
+#include "supervise/log_file.hpp"
 #include "util/files.hpp"
 #include "verdict/findings.hpp"
 #include "verdict/judge_process.hpp"

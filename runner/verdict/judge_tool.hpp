@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/plan.hpp"
-#include "process/outcome.hpp"
+#include "supervise/outcome.hpp"
 
 namespace sr {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "process/log_file.hpp"
+#include "supervise/log_file.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "verdict/compare.hpp"

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "plan/plan.hpp"
-#include "process/outcome.hpp"
+#include "supervise/outcome.hpp"
 #include "verdict/golden.hpp"
 
 namespace sr {

@@ -9,12 +9,12 @@
 namespace sr {
 namespace {
 
-using Kind = Claim::Kind;
+using Type = Claim::Type;
 
 struct Signature {
   std::optional<Death> only;
   Regex pattern;  ///< its group, if it has one, is the name
-  Kind kind;
+  Type type;
   std::string_view name;
 };
 
@@ -22,23 +22,23 @@ const std::vector<Signature>& signatures() {
   static const std::vector<Signature> table{
       {Death::LoaderExit,
        Regex(R"(error while loading shared libraries: (.+): cannot open shared object file: No such file)"),
-       Kind::Library, ""},
+       Type::Library, ""},
       // This one goes on to quote the loader for each name that it tried.
-      {Death::Exception, Regex("cannot load MPI library"), Kind::Component, "an MPI library for mpi4py"},
-      {Death::Exception, Regex(R"(DynamicLibNotFoundError: (?:.*?"?\b(lib[\w.+-]+\.so[\d.]*))?)"), Kind::Library,
+      {Death::Exception, Regex("cannot load MPI library"), Type::Component, "an MPI library for mpi4py"},
+      {Death::Exception, Regex(R"(DynamicLibNotFoundError: (?:.*?"?\b(lib[\w.+-]+\.so[\d.]*))?)"), Type::Library,
        "a CUDA library"},
-      {Death::Exception, Regex(R"re(([^\s:'"(]+): cannot open shared object file: No such file)re"), Kind::Library, ""},
-      {{}, Regex(R"(libcudadevrt\.a not found)"), Kind::Component, "libcudadevrt.a"},
-      {{}, Regex(R"(requires (libmathdx\s+[<>=]*\s*v?\d+(?:\.\d+)*))"), Kind::Component, ""},
+      {Death::Exception, Regex(R"re(([^\s:'"(]+): cannot open shared object file: No such file)re"), Type::Library, ""},
+      {{}, Regex(R"(libcudadevrt\.a not found)"), Type::Component, "libcudadevrt.a"},
+      {{}, Regex(R"(requires (libmathdx\s+[<>=]*\s*v?\d+(?:\.\d+)*))"), Type::Component, ""},
       // The CUDA runtime and driver, torch, numba, jax and Triton.
-      {{}, Regex("no CUDA-capable device|driver version is insufficient|CUDA_ERROR_NO_DEVICE"), Kind::Gpu, ""},
-      {{}, Regex("not compiled with CUDA enabled|Found no NVIDIA driver|No CUDA GPUs are available"), Kind::Gpu, ""},
-      {{}, Regex("cudaErrorNoDevice|cudaErrorInsufficientDriver"), Kind::Gpu, ""},
+      {{}, Regex("no CUDA-capable device|driver version is insufficient|CUDA_ERROR_NO_DEVICE"), Type::Gpu, ""},
+      {{}, Regex("not compiled with CUDA enabled|Found no NVIDIA driver|No CUDA GPUs are available"), Type::Gpu, ""},
+      {{}, Regex("cudaErrorNoDevice|cudaErrorInsufficientDriver"), Type::Gpu, ""},
       {Death::Exception, Regex("is only supported with GPUs, no GPUs found|requires at least one CUDA device"),
-       Kind::Gpu, ""},
-      {Death::Exception, Regex("CUDA driver library cannot be found"), Kind::Gpu, ""},
-      {Death::Exception, Regex(R"(\ARuntimeError: Unknown backend:? '?(?:cuda|gpu)\b)"), Kind::Gpu, ""},
-      {Death::Exception, Regex(R"(\ARuntimeError: 0 active drivers)"), Kind::Gpu, ""},
+       Type::Gpu, ""},
+      {Death::Exception, Regex("CUDA driver library cannot be found"), Type::Gpu, ""},
+      {Death::Exception, Regex(R"(\ARuntimeError: Unknown backend:? '?(?:cuda|gpu)\b)"), Type::Gpu, ""},
+      {Death::Exception, Regex(R"(\ARuntimeError: 0 active drivers)"), Type::Gpu, ""},
   };
   return table;
 }
@@ -53,7 +53,7 @@ std::vector<Claim> find_claims(std::string_view fatal_error, Death death) {
     while (const auto match = signature.pattern.find(fatal_error, at, fatal_error.size())) {
       const Strings groups = signature.pattern.groups(*match).value_or(Strings());
       claims.push_back(
-          {signature.kind, groups.empty() || groups.front().empty() ? std::string(signature.name) : groups.front()});
+          {signature.type, groups.empty() || groups.front().empty() ? std::string(signature.name) : groups.front()});
       at = static_cast<size_t>(match->data() - fatal_error.data()) + match->size();
     }
     if (!claims.empty()) break;

@@ -8,12 +8,12 @@ namespace sr {
 
 /// What the text of a fatal error claims to be absent.
 struct Claim {
-  enum class Kind {
+  enum class Type {
     Library,    ///< a shared library, by its file name; the machine can confirm it
     Component,  ///< something of a library's that only the error can vouch for
     Gpu,
   };
-  Kind kind;
+  Type type;
   std::string name;
 };
 

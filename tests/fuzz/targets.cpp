@@ -11,13 +11,13 @@
 #include "discovery/compiled_source.hpp"
 #include "discovery/launch_hint.hpp"
 #include "discovery/python_source.hpp"
-#include "journal/format.hpp"
 #include "kinds/catch2.hpp"
 #include "kinds/gtest.hpp"
 #include "machine/elf.hpp"
 #include "mpi/messages.hpp"
 #include "report/formats.hpp"
 #include "report/github.hpp"
+#include "store/format.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/fd.hpp"
@@ -92,7 +92,7 @@ void catch2(std::string_view input) {
   expect(!passed || contains(input, "OverallResult"), "a pass is not made up");
   CaseList list{.version = 2};
   for (const std::string_view name : split_lines(input.substr(0, 300))) list.cases.push_back({std::string(name)});
-  Catch2().work_out_selection(list);
+  Catch2().assign_selectors(list);
   std::set<std::string> labels;
   for (const TestCase& test : list.cases) expect(labels.insert(test.label).second, "labels differ");
 }
@@ -127,7 +127,7 @@ void hosts(std::string_view input) {
   Node node;
   read_survey(input, 0, node);
   const std::vector<Node> listed = parse_hostfile(input, "hosts");
-  const std::string again = write_hostfile(listed, dialect_of(MpiMake::OpenMpi4));
+  const std::string again = write_hostfile(listed, dialect_of(MpiFlavor::OpenMpi4));
   expect(parse_hostfile(again, "again").size() == listed.size(), "a hostfile keeps its hosts");
 }
 

@@ -5,13 +5,13 @@
 using namespace sr;
 
 TEST_CASE("launchers and libraries are told apart by make") {
-  CHECK(recognise_launcher("mpiexec (OpenRTE) 4.1.4\n").first == MpiMake::OpenMpi4);
-  CHECK(recognise_launcher("mpiexec (Open MPI) 5.0.8\n").first == MpiMake::OpenMpi5);
+  CHECK(recognise_launcher("mpiexec (OpenRTE) 4.1.4\n").first == MpiFlavor::OpenMpi4);
+  CHECK(recognise_launcher("mpiexec (Open MPI) 5.0.8\n").first == MpiFlavor::OpenMpi5);
   CHECK(recognise_launcher("HYDRA build details:\n    Version:    4.0.2\n").second == "4.0.2");
-  CHECK(recognise_library("libmpi.so.40.30.4") == MpiMake::OpenMpi4);
-  CHECK(recognise_library("libmpi.so.40.40.7") == MpiMake::OpenMpi5);
-  CHECK(recognise_library("libmpi.so.12.4.0") == MpiMake::Mpich);
-  CHECK(recognise_library("libmpi_cray.so.12") == MpiMake::Unknown);
+  CHECK(recognise_library("libmpi.so.40.30.4") == MpiFlavor::OpenMpi4);
+  CHECK(recognise_library("libmpi.so.40.40.7") == MpiFlavor::OpenMpi5);
+  CHECK(recognise_library("libmpi.so.12.4.0") == MpiFlavor::Mpich);
+  CHECK(recognise_library("libmpi_cray.so.12") == MpiFlavor::Unknown);
 }
 
 TEST_CASE("an enclosing job's identity goes and the user's settings stay") {

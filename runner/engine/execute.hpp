@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/suite.hpp"
+#include "store/events.hpp"
+#include "store/store.hpp"
+#include "supervise/supervisor.hpp"
+
+namespace sr {
+
+struct ExecuteOptions {
+  int jobs_per_gpu = 1;
+  bool fail_fast = false;
+  std::set<Cause> forbidden_skips;
+  bool update_golden = false;
+  bool embed_python = true;
+  bool emit_output = false;  ///< as OutputLine events
+  Strings own_flags;         ///< those of the command line that bear on how a sample runs
+};
+
+struct RunContext {
+  Facts& facts;
+  Supervisor& supervisor;
+  const ExecuteOptions& options;
+  const Durations& durations;
+  std::string log_folder;
+  Listener emit;
+};
+
+/// Runs each plan whose result in `record` has no verdict yet, and fills that in. An interrupt or --fail-fast leaves
+/// the rest without one. `record` is valid also when this throws.
+void execute(const std::vector<Plan>& plans, RunRecord& record, const RunContext& context);
+
+}  // namespace sr

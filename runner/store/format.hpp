@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "store/record.hpp"
+#include "store/relocation.hpp"
+
+// The journal's lines. docs/results.md describes the format.
+namespace sr {
+
+constexpr int kJournalFormat = 1;
+
+/// What a line's paths are relative to.
+struct LineContext {
+  std::string run;     ///< the run's folder
+  std::string folder;  ///< where its command was typed
+  Relocation relocation;
+};
+
+/// Each with its newline.
+std::string run_line(const RunRecord& record, const LineContext& context);
+/// `is_pending` says that a verdict from before this resumption does not count.
+std::string plan_line(const Result& result, const LineContext& context, bool is_pending);
+std::string unselected_line(const Unselected& sample, const LineContext& context);
+std::string files_line(const FileSet& set);
+std::string result_line(const Result& result, const LineContext& context);
+std::string end_line(Seconds seconds);
+
+/// By key.
+using FileSets = std::unordered_map<uint64_t, FileSetPtr>;
+
+/// Each gives nothing for a damaged line.
+FileSetPtr parse_files_line(std::string_view text);
+std::optional<Result> parse_result_line(std::string_view text, const LineContext& context, const FileSets& sets);
+
+struct StoredRun {
+  std::string folder;
+  RunRecord record;
+  /// Verdicts and failed attempts that its last plan has no place for.
+  std::vector<Result> superseded;
+  size_t damaged_lines = 0;
+};
+
+/// Reads the journal of the run in `folder`. Damaged lines are passed over. Returns nothing if not even its first
+/// line is whole, and throws UsageError if it is of a newer format.
+std::optional<StoredRun> read_journal(const std::string& folder, bool header_only = false);
+
+std::string journal_path(const std::string& folder);
+
+}  // namespace sr

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "store/record.hpp"
+
+namespace sr {
+
+struct Merged {
+  RunRecord record;
+  Strings notes;
+  Strings warnings;
+  bool is_damaged = false;  ///< in a way that may have lost a failure
+};
+
+/// One record from stored results. Each of `folders` is a run, or a results folder, which stands for the last verdicts
+/// on the samples of its newest run, for each label. A later verdict takes the place of an earlier one, but never of
+/// one from another leg or of a failure under other conditions. Throws UsageError if a folder holds no results.
+Merged load_merged(const Strings& folders);
+
+}  // namespace sr

@@ -1,0 +1,27 @@
+#include "store/record.hpp"
+
+#include "util/escape.hpp"
+#include "util/path.hpp"
+
+namespace sr {
+
+void Result::rebase(const std::string& from, const std::string& to) {
+  if (from == to) return;
+  id = std::string(relative_to(identity.file, to)) + identity.suffix;
+  if (!reproduce.empty()) reproduce.insert(0, "cd " + shell_quote(from) + " && ");
+}
+
+Totals RunRecord::totals() const {
+  Totals totals;
+  for (const Result& result : results) {
+    if (result.status() == Status::Passed) ++totals.passed;
+    if (result.status() == Status::Failed) ++totals.failed;
+    if (result.status() == Status::Skipped) ++totals.skipped;
+    if (result.status() == Status::NotRun) ++totals.not_run;
+    if (result.verdict.cause == Cause::Flaky) ++totals.flaky;
+    if (result.is_helper && result.status() == Status::Passed) ++totals.helpers;
+  }
+  return totals;
+}
+
+}  // namespace sr

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/cause.hpp"
+#include "plan/select.hpp"
+#include "store/inputs.hpp"
+#include "util/clock.hpp"
+
+namespace sr {
+
+struct LogRef {
+  std::string path;  ///< absolute
+  int attempt = 1;
+  std::optional<int> rank;  ///< none for a single process and for the launcher
+
+  bool is_launchers() const { return path.ends_with(".launcher.stdout") || path.ends_with(".launcher.stderr"); }
+  /// "stdout", "stderr", "sanitizer", or the name of a test program's report.
+  std::string_view stream() const { return std::string_view(path).substr(path.rfind('.') + 1); }
+};
+
+/// What a verdict was obtained under. It is reused only under the same.
+struct Conditions {
+  uint64_t fingerprint = 0;  ///< of the sample, its helpers and its rules
+  uint64_t setup = 0;        ///< of how it was started and judged; 0 if that is not known
+  std::string tools;         ///< the interpreter and launcher that were asked for, as flags
+  Inputs inputs;
+  bool lacks_inputs = false;  ///< it used files that are not known
+
+  bool has_key_of(const Conditions& other) const {
+    return fingerprint == other.fingerprint && setup == other.setup && !lacks_inputs && !other.lacks_inputs;
+  }
+};
+
+/// All that is kept of one sample. Until it has a verdict, its cause is NotRun.
+struct Result {
+  std::string id;
+  Identity identity;
+  std::string label;  ///< of its leg of a CI matrix
+  Conditions conditions;
+  Launch launch = Launch::Direct;
+  int ranks = 1;
+
+  Verdict verdict{Cause::NotRun};
+  int attempts = 0;
+  Seconds seconds{};
+  Seconds started{};  ///< of its last attempt, in the run's running time
+  int slots = 1;
+  std::vector<int> gpus;  ///< ordinals of its lease
+  Strings nodes;          ///< of each rank that started, if on other machines
+  std::vector<LogRef> logs;
+  std::string reproduce;
+  bool is_helper = false;  ///< as in Sample
+  WallTime finished = 0;
+  bool awaits_retry = false;  ///< it is a failed attempt, and the run ended before the next one did
+
+  Status status() const { return verdict.status(); }
+  bool has_verdict() const { return status() != Status::NotRun; }
+  bool has_ranks() const { return sr::has_ranks(launch); }
+  /// The id without its suffix.
+  std::string_view id_of_file() const { return std::string_view(id).substr(0, id.size() - identity.suffix.size()); }
+  /// The id, with the label if there is one.
+  std::string name() const { return label.empty() ? id : id + " (" + label + ")"; }
+  /// Makes the id and the reproduce line, which hold in the folder `from`, hold in `to`.
+  void rebase(const std::string& from, const std::string& to);
+};
+
+struct RunHeader {
+  std::string started;  ///< ISO 8601, UTC
+  std::string folder;   ///< where the command was typed
+  Strings arguments;
+  Strings paths;  ///< absolute
+  Shard shard;
+  /// Whether it covers only some of what its arguments select, as after --rerun-failed.
+  bool partial = false;
+  std::string machine;         ///< as on the console's first line
+  Strings shard_fingerprints;  ///< as in Selected
+  std::string label;
+  Strings roots;  ///< `paths`, spelled as in identities
+  WallTime began = 0;
+};
+
+struct Totals {
+  size_t passed = 0;
+  size_t failed = 0;
+  size_t skipped = 0;
+  size_t not_run = 0;
+  size_t flaky = 0;    ///< among the passed
+  size_t helpers = 0;  ///< likewise
+};
+
+struct RunRecord {
+  RunHeader header;
+  std::vector<Result> results;  ///< in the plan's order
+  Seconds seconds{};
+  std::vector<int> missing_shards;                    ///< of merged runs
+  std::optional<std::vector<Unselected>> unselected;  ///< as in Selected
+  /// By position in `results`: the failure that a sample was being retried after when the run was last stopped.
+  std::map<size_t, Verdict> interrupted_retries;
+
+  Totals totals() const;
+};
+
+}  // namespace sr

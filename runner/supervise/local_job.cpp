@@ -1,0 +1,206 @@
+#include "supervise/local_job.hpp"
+
+#include <algorithm>
+
+#include "util/layout.hpp"
+
+namespace sr {
+namespace {
+
+constexpr Seconds kTimeoutGrace{2};
+constexpr Seconds kPeerGrace{0.5};
+/// For MPI to say why it ends the job, and to flush the files of a rank that aborts.
+constexpr Seconds kNoticePatience{2};
+
+}  // namespace
+
+LocalJob::LocalJob(uint64_t id, JobSpec spec, Services services)
+    : id_(id), spec_(std::move(spec)), services_(services), ends_(spec_.ranks.size()) {
+  outcome_.numbered = spec_.numbered;
+  watchlist_.patterns = spec_.watched;
+  watchlist_.matches.resize(spec_.watched.size());
+  for (size_t i = 0; i < spec_.ranks.size(); ++i) {
+    ranks_.emplace_back(spec_, i, std::to_string(id) + ":" + std::to_string(i), watchlist_, services);
+  }
+}
+
+/// Waiting for a warm host is no part of a sample's time.
+bool LocalJob::begin() {
+  for (const ProcessSpec& rank : spec_.ranks) {
+    ImportPrefix* const prefix = rank.script ? rank.script->warm : nullptr;
+    if (prefix != nullptr && !services_.hosts.is_settled(prefix, services_.poller)) return false;
+  }
+  stopwatch_.emplace(services_.poller);
+  if (spec_.launcher) {
+    LineSink sink;
+    if (spec_.on_line) sink = [this](std::string_view line) { spec_.on_line(std::nullopt, line); };
+    launcher_ = std::make_unique<Process>(spec_.log_prefix + ".launcher", watchlist_, sink);
+    Command command = *spec_.launcher;
+    append(command.argv, Strings{helper_path("rank"), services_.workspace.socket_path(), std::to_string(id_)});
+    launcher_->start(services_.poller, services_.workspace.take_keeper(), std::move(command), {{null_device(), 0}});
+  }
+  return true;
+}
+
+void LocalJob::advance() {
+  if (done_ || (!stopwatch_ && !stopping_ && !begin())) return;
+  Process& first = ranks_.front().process();
+  const bool holds_peers = spec_.peers_on_demand && !first.outcome().mpi.initialising;
+  // Waiting for a host's first fork is no part of a sample's time either.
+  if (stopwatch_ && !launcher_ && first.is_unstarted() && ranks_.size() == 1) stopwatch_.emplace(services_.poller);
+  bool was_held_up = std::exchange(has_called_, false);
+  for (Rank& rank : ranks_) {
+    const bool may_start = !holds_peers || &rank == &ranks_.front();
+    was_held_up |= may_start && rank.process().is_unstarted();
+    rank.advance(may_start);
+    was_held_up |= rank.process().had_full_pipe();
+  }
+  if (stopwatch_) stopwatch_->update(was_held_up);
+  if (holds_peers && first.is_done() && !stopping_) stop(Seconds(0));
+  if (launcher_) watch_launcher();
+  if (spec_.numbered) watch_ranks();
+
+  Poller& poller = services_.poller;
+  const auto is_done = [](Rank& rank) { return rank.process().is_done(); };
+  if (!stopping_) check_timeout();
+  if (!std::ranges::all_of(ranks_, is_done)) return;
+
+  // A launcher takes up to seconds to end in good order, and all it would clean up is in folders of the runner's.
+  if (launcher_ && stopping_) launcher_->stop(poller, Seconds(0));
+  if (launcher_ && !launcher_->is_done()) return;
+  if (launcher_) services_.workspace.release_keeper(launcher_->take_keeper());
+  if (stopwatch_) outcome_.elapsed = stopwatch_->elapsed_at(last_exit_time().value_or(Clock::now()));
+  done_ = true;
+}
+
+std::optional<Instant> LocalJob::last_exit_time() {
+  Instant last;
+  for (Rank& rank : ranks_) {
+    const std::optional<Instant> time = rank.process().exit_time();
+    if (!time) return std::nullopt;
+    last = std::max(last, *time);
+  }
+  return last;
+}
+
+void LocalJob::check_timeout() {
+  if (!stopwatch_) return;
+  Poller& poller = services_.poller;
+  const auto is_done = [](Rank& rank) { return rank.process().is_done(); };
+  const std::optional<Instant> exited = last_exit_time();
+  // The wait for a leak to end by itself is the runner's time, not the sample's. A launcher gets as long as the sample.
+  if (launcher_ && !launcher_deadline_ && std::ranges::all_of(ranks_, is_done))
+    launcher_deadline_ = poller.now() + spec_.timeout;
+  const bool is_over = exited && !(launcher_deadline_ && poller.reached(*launcher_deadline_));
+  // Judged by when the wait returned: an exit since then has not been heard of yet.
+  const Seconds left = spec_.timeout - stopwatch_->elapsed_at(is_over ? *exited : poller.woke());
+  if (left <= Seconds(0)) {
+    outcome_.timed_out = true;
+    stop(kTimeoutGrace, true);
+  } else if (!is_over) {
+    poller.reached(poller.now() + left);
+  }
+}
+
+bool LocalJob::is_starting() {
+  return std::ranges::any_of(ranks_, [](Rank& rank) { return rank.process().is_starting(); });
+}
+
+// The launcher goes on. It only waits, and its ranks start through the runner.
+void LocalJob::set_paused(bool paused) {
+  for (Rank& rank : ranks_) rank.process().set_paused(paused);
+}
+
+void LocalJob::watch_ranks() {
+  for (size_t i = 0; i < ranks_.size() && !stopping_; ++i) {
+    Process& process = ranks_[i].process();
+    const ProcessOutcome& outcome = process.outcome();
+    if (ranks_[i].lost_its_host()) stop(Seconds(0));
+    // A Python's report comes before its exit, at which it may still crash.
+    const bool is_news = process.is_done() || outcome.mpi.abort_code ? !std::exchange(ends_[i].is_final, true)
+                                                                     : outcome.python && !ends_[i].how;
+    if (is_news && outcome.has_ended()) ends_[i].how = spec_.classify(outcome);
+    // Whether that case failed or skipped is read once it has been stopped.
+    if (outcome.case_gave_up && !ends_[i].how) ends_[i].how = RankEnd::Skipped;
+    if (process.is_done() && outcome.status == 0) ranks_[i].release();
+  }
+  if (stopping_) return;
+  const auto any = [&](RankEnd how) { return std::ranges::count(ends_, how, &End::how) > 0; };
+  if (any(RankEnd::Failed)) return end_after_failure();
+  if (!any(RankEnd::Skipped) && !any(RankEnd::FailedSilently)) return;
+  if (!peer_deadline_) peer_deadline_ = services_.poller.now() + kPeerPatience;
+  if (!std::ranges::all_of(ends_, &End::is_final) && !services_.poller.reached(*peer_deadline_)) return;
+  // After a skip no abort goes ahead, since the peers' deaths would then look like failures.
+  any(RankEnd::Skipped) ? stop(kPeerGrace) : end_after_failure();
+}
+
+void LocalJob::end_after_failure() {
+  held_aborts_.clear();
+  const auto is_aborting = [](Rank& rank) {
+    return rank.process().outcome().mpi.abort_code && !rank.process().is_done();
+  };
+  // Open MPI has its launcher print why MPI_Init failed.
+  const auto failed_in_init = [](Rank& rank) {
+    const ProcessOutcome& outcome = rank.process().outcome();
+    return outcome.status && outcome.mpi.initialising && !outcome.mpi.initialised;
+  };
+  const bool awaits_notice =
+      launcher_ && !launcher_->has_written_errors() && std::ranges::any_of(ranks_, failed_in_init);
+  if (!awaits_notice && std::ranges::none_of(ranks_, is_aborting)) return stop(kPeerGrace);
+  if (!notice_deadline_) notice_deadline_ = services_.poller.now() + kNoticePatience;
+  if (services_.poller.reached(*notice_deadline_)) stop(kPeerGrace);
+}
+
+void LocalJob::watch_launcher() {
+  launcher_->advance(services_.poller);
+  if (const auto refusal = launcher_->take_refusal()) launcher_->fail_to_start("cannot start: " + refusal->reason);
+  const std::optional<int>& status = launcher_->outcome().status;
+  const auto is_unfinished = [](Rank& rank) {
+    return !rank.process().is_done() || rank.process().outcome().keeper_lost;
+  };
+  const bool gone = launcher_->is_done() || status;
+  if (gone && !stopping_ && (status != 0 || std::ranges::any_of(ranks_, is_unfinished))) stop(Seconds(0));
+}
+
+void LocalJob::stop(Seconds grace, bool dump_stacks) {
+  stopping_ = true;
+  services_.poller.hurry();
+  for (size_t i = 0; i < ranks_.size(); ++i) {
+    ranks_[i].process().stop(services_.poller, grace,
+                             dump_stacks && spec_.ranks[i].script && spec_.ranks[i].tool.empty());
+  }
+}
+
+void LocalJob::cancel(bool at_once) {
+  // One that is already being ended, or has ended, has earned its verdict.
+  const auto is_running = [](Rank& rank) { return !rank.process().outcome().status; };
+  const bool has_failed = notice_deadline_ || std::ranges::count(ends_, RankEnd::FailedSilently, &End::how) > 0;
+  if (!stopping_ && !launcher_ && std::ranges::none_of(ranks_, is_running) && !at_once) return;
+  outcome_.cancelled = outcome_.cancelled || (!stopping_ && !has_failed);
+  stop(at_once ? Seconds(0) : kTimeoutGrace);
+}
+
+void LocalJob::take_call(Channel channel, Message message) {
+  const auto index = static_cast<size_t>(message.number(2));
+  if (index >= ranks_.size()) return;
+  has_called_ = true;
+  if (message.name() == "rank") return ranks_[index].attach(std::move(channel), std::move(message));
+  Process& process = ranks_[index].process();
+  process.take_call(message);
+  if (message.name() != "mpi") return;
+  if (message.word(3) == "abort" && spec_.numbered) held_aborts_.push_back(std::move(channel));
+  if (message.word(3) == "initialising" && spec_.on_mpi_init) spec_.on_mpi_init(process.outcome());
+}
+
+Outcome LocalJob::take_outcome() {
+  for (Rank& rank : ranks_) {
+    outcome_.ranks.push_back(std::move(rank.process().outcome()));
+    outcome_.host_lost |= rank.lost_its_host();
+  }
+  if (launcher_) outcome_.launcher = std::move(launcher_->outcome());
+  outcome_.matches = std::move(watchlist_.matches);
+  if (spec_.peers_on_demand) outcome_.drop_ranks_never_started();
+  return std::move(outcome_);
+}
+
+}  // namespace sr

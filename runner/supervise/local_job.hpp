@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "supervise/job.hpp"
+#include "supervise/rank.hpp"
+#include "supervise/stopwatch.hpp"
+
+namespace sr {
+
+/// A sample on this machine: its processes, their launcher if they have one, and when to end them.
+class LocalJob final : public Job {
+ public:
+  LocalJob(uint64_t id, JobSpec spec, Services services);
+  LocalJob(const LocalJob&) = delete;
+  LocalJob& operator=(const LocalJob&) = delete;
+
+  void advance() override;
+  void take_call(Channel channel, Message message) override;
+  void cancel(bool at_once) override;
+  bool is_starting() override;
+  void set_paused(bool paused) override;
+  bool is_done() const override { return done_; }
+  Outcome take_outcome() override;
+
+ private:
+  struct End {
+    std::optional<RankEnd> how;
+    bool is_final = false;
+  };
+
+  bool begin();
+  void check_timeout();
+  std::optional<Instant> last_exit_time();
+  void watch_ranks();
+  void end_after_failure();
+  void watch_launcher();
+  void stop(Seconds grace, bool dump_stacks = false);
+
+  uint64_t id_;
+  JobSpec spec_;
+  Services services_;
+  Watchlist watchlist_;
+  std::deque<Rank> ranks_;
+  std::vector<End> ends_;
+  std::unique_ptr<Process> launcher_;
+  Outcome outcome_;
+
+  std::optional<Stopwatch> stopwatch_;
+  bool has_called_ = false;  ///< since the last `advance`
+  std::optional<Instant> peer_deadline_;
+  std::optional<Instant> launcher_deadline_;
+  /// Ranks that wait inside MPI_Abort. Once that goes ahead, the launcher kills the others before they have their say.
+  std::vector<Channel> held_aborts_;
+  std::optional<Instant> notice_deadline_;
+  bool stopping_ = false;
+  bool done_ = false;
+};
+
+}  // namespace sr

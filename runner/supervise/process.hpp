@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "keeper/keeper.hpp"
+#include "keeper/tree.hpp"
+#include "supervise/outcome.hpp"
+#include "supervise/stream.hpp"
+
+namespace sr {
+
+/// A keeper's refusal to start a command. Nothing ran, so another keeper may try.
+struct Refusal {
+  std::string reason;
+  std::string context;  ///< what a host would have to share with the command to serve it; empty if none could
+};
+
+/// One program and all that descends from it, from its start until the last of them is gone.
+class Process {
+ public:
+  /// The logs are `log_prefix` with ".stdout" and ".stderr".
+  Process(const std::string& log_prefix, Watchlist& watchlist, const LineSink& sink);
+
+  enum class Output { Pipes, StdoutOnTerminal, BothOnTerminal };
+
+  /// `handovers` must include stdin.
+  void start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers,
+             Output output = Output::Pipes);
+  void fail_to_start(std::string why);
+  void advance(Poller& poller);
+
+  /// SIGTERM for the whole tree, and SIGKILL after `grace`. With `dump_stack`, a Python is first asked where it is.
+  /// A later call can only bring the SIGKILL forward.
+  void stop(Poller& poller, Seconds grace, bool dump_stack = false);
+
+  /// SIGSTOP for the whole tree, or SIGCONT for what that stopped.
+  void set_paused(bool paused);
+
+  /// A "report", "hooked" or "loaded" from its Python, or an "mpi" from the observer library.
+  void take_call(const Message& message);
+
+  bool is_unstarted() const { return state_ == State::Unstarted; }
+  bool is_starting() const { return state_ == State::Starting; }
+  bool is_done() const { return state_ == State::Done; }
+  bool had_full_pipe() const { return out_.was_full() || err_.was_full(); }
+  /// When the program exited by itself, as its keeper saw it.
+  std::optional<Instant> exit_time() const { return exit_time_; }
+  bool has_written_errors() const { return err_.size() > 0; }
+  std::optional<Refusal> take_refusal() { return std::exchange(refusal_, {}); }
+
+  /// After a refusal, or when done. Its channel is closed if it is of no more use.
+  Keeper take_keeper() { return std::exchange(keeper_, {}); }
+
+  const Command& command() const { return command_; }
+  ProcessOutcome& outcome() { return outcome_; }
+
+ private:
+  enum class State { Unstarted, Starting, Running, Lingering, Done };
+  enum class Ending { None, Dumping, Terminating, Killing };
+
+  void take(const Message& message, Poller& poller);
+  void take_exit(int status, Instant time);
+  void note_ending();
+  void lose_keeper();
+  void look_for_leaks(Poller& poller);
+  void escalate(Poller& poller);
+  void signal_tree(int signal) const;
+  void finish();
+
+  Stream out_;
+  Stream err_;
+  Keeper keeper_;
+  Command command_;
+  ProcessOutcome outcome_;
+  std::optional<Refusal> refusal_;
+  State state_ = State::Unstarted;
+  pid_t pid_ = 0;
+  uint64_t earlier_oom_kills_ = 0;
+
+  std::optional<Instant> exit_time_;
+  std::vector<ProcessInfo> paused_;
+
+  Instant lingering_since_;
+  Instant next_look_;
+
+  Ending ending_ = Ending::None;
+  std::optional<Instant> stopped_at_;  ///< on the keeper's clock
+  Seconds grace_{};
+  Instant next_step_;
+  Instant give_up_;
+  uint64_t stderr_seen_ = 0;
+};
+
+}  // namespace sr

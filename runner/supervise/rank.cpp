@@ -1,0 +1,130 @@
+#include "supervise/rank.hpp"
+
+#include <utility>
+
+#include "machine/python.hpp"
+
+namespace sr {
+namespace {
+
+constexpr int kMostColdRefusals = 3;
+constexpr Seconds kLookInterval{0.2};
+constexpr size_t kHelloTargets = 3;
+constexpr size_t kHelloEnvironment = 4;
+
+}  // namespace
+
+Rank::Rank(const JobSpec& job, size_t index, std::string token, Watchlist& watchlist, Services services)
+    : job_(job),
+      spec_(job.ranks[index]),
+      index_(index),
+      token_(std::move(token)),
+      services_(services),
+      process_(job.log_prefix_of(index), watchlist, job.sink_of(index)),
+      search_{.prefix = spec_.script ? spec_.script->warm : nullptr} {
+  process_.outcome().rank = job.first_rank + index;
+}
+
+void Rank::attach(Channel channel, Message hello) {
+  if (attached_ || hello.words.size() < kHelloEnvironment) return;
+  attached_ = true;
+  const pid_t pid = channel.peer();
+  proxy_ = {std::move(channel), pid};
+  hello_ = std::move(hello);
+}
+
+void Rank::advance(bool may_start) {
+  Poller& poller = services_.poller;
+  process_.advance(poller);
+  if (const auto refusal = process_.take_refusal()) {
+    return_keeper();
+    if (search_.host) {
+      services_.hosts.declined(search_, *refusal, process_.command(), poller);
+    } else if (++refusals_ == kMostColdRefusals) {
+      process_.fail_to_start("cannot start: " + refusal->reason);
+    }
+  }
+  // A warm rank is no child of its proxy, so the launcher's kill has to be passed on.
+  const bool lent_proxy = holds_keeper_ && !search_.host;
+  if (attached_ && !lent_proxy && !process_.is_done()) {
+    if (poller.readable(proxy_.channel.fd())) proxy_.channel.receive();
+    if (!proxy_.channel.is_open()) process_.stop(poller, Seconds(0));
+  }
+  if (may_start && process_.is_unstarted() && (attached_ || !job_.launcher)) start();
+  if (reports_ && job_.numbered) watch_case();
+  if (process_.is_done() && holds_keeper_) {
+    if (reports_) reports_->collect(process_.outcome(), job_.log_prefix_of(index_));
+    lost_its_host_ = search_.host && process_.outcome().keeper_lost;
+    return_keeper();
+  }
+}
+
+// A rank whose case has failed may wait in MPI_Finalize for peers that wait for it in a collective.
+void Rank::watch_case() {
+  ProcessOutcome& outcome = process_.outcome();
+  if (process_.is_done() || outcome.has_ended() || !services_.poller.reached(next_look_)) return;
+  outcome.case_gave_up = reports_->case_gave_up();
+  if (outcome.case_gave_up) outcome.ended = Clock::now();
+  next_look_ = services_.poller.now() + kLookInterval;
+  services_.poller.reached(next_look_);
+}
+
+void Rank::start() {
+  if (!spec_.problem.empty()) return process_.fail_to_start(spec_.problem);
+  if (auto keeper = services_.hosts.acquire(search_, services_.poller)) return start_with(std::move(*keeper), {});
+  if (search_.prefix != nullptr) return;
+  Strings prefix;
+  if (spec_.script) {
+    prefix = spec_.script->interpreter;
+    prefix.push_back(bootstrap_path());
+    append(prefix, spec_.script->options);
+  }
+  start_with(attached_ ? std::exchange(proxy_, {}) : services_.workspace.take_keeper(), std::move(prefix));
+}
+
+void Rank::start_with(Keeper keeper, Strings prefix) {
+  if (!search_.note.empty() && index_ == 0 && job_.on_note) job_.on_note(std::exchange(search_.note, {}));
+  Command command = spec_.command;
+  if (spec_.script) {
+    append(prefix,
+           Strings{job_.numbered ? "rank" : "run", services_.workspace.socket_path(), token_, spec_.script->root});
+    command.argv.insert(command.argv.begin(), prefix.begin(), prefix.end());
+  }
+  if (!spec_.tool.empty() || spec_.report)
+    reports_.emplace(services_.workspace.make_memory_folder(), spec_).prepare(command);
+  std::vector<Handover> handovers = spec_.handovers;
+  if (attached_) {
+    const Strings given(hello_.words.begin() + kHelloEnvironment, hello_.words.end());
+    command.env = overlaid(parse_environment(given), command.env);
+    handovers = decode_targets(hello_.word(kHelloTargets), hello_.fds);
+  }
+  if (!search_.host) preload_observer(command.env, spec_.observation, token_, services_.workspace);
+  const Fd input = job_.input && index_ == 0 ? readable_text(*job_.input) : Fd();
+  handovers.push_back({input ? input.get() : null_device(), 0});
+  using Output = Process::Output;
+  const Output output = spec_.merges_streams                         ? Output::BothOnTerminal
+                        : spec_.observation == Observation::Terminal ? Output::StdoutOnTerminal
+                                                                     : Output::Pipes;
+  holds_keeper_ = true;
+  process_.start(services_.poller, std::move(keeper), std::move(command), std::move(handovers), output);
+}
+
+void Rank::return_keeper() {
+  holds_keeper_ = false;
+  if (search_.host) {
+    search_.host->release_keeper(process_.take_keeper());
+  } else if (attached_) {
+    proxy_ = process_.take_keeper();
+  } else {
+    services_.workspace.release_keeper(process_.take_keeper());
+  }
+}
+
+void Rank::release() {
+  if (!proxy_.channel.is_open()) return;
+  hello_.fds.clear();
+  proxy_.channel.send({"release", "0"});
+  proxy_.channel.close();
+}
+
+}  // namespace sr

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "supervise/host_pool.hpp"
+#include "supervise/job_spec.hpp"
+#include "supervise/process.hpp"
+#include "supervise/reports.hpp"
+
+namespace sr {
+
+/// What all jobs of a run share.
+struct Services {
+  Workspace& workspace;
+  HostPool& hosts;
+  Poller& poller;
+};
+
+/// One of a job's processes. It finds a keeper to start it: a warm host's if it can, else its rank proxy if it is
+/// under a launcher, else one of the run's own.
+class Rank {
+ public:
+  /// `token` is how its Python names it when it calls in.
+  Rank(const JobSpec& job, size_t index, std::string token, Watchlist& watchlist, Services services);
+
+  /// Takes the call of the proxy that the launcher started for this rank.
+  void attach(Channel channel, Message hello);
+
+  /// Until it `may_start`, it only looks after its proxy.
+  void advance(bool may_start);
+
+  /// Lets the proxy exit as a rank that succeeded. A failed rank's proxy is held instead: the launcher would kill
+  /// the other ranks before they had their say.
+  void release();
+
+  Process& process() { return process_; }
+  bool lost_its_host() const { return lost_its_host_; }
+
+ private:
+  void start();
+  void start_with(Keeper keeper, Strings prefix);
+  void return_keeper();
+  void watch_case();
+
+  const JobSpec& job_;
+  const ProcessSpec& spec_;
+  size_t index_;
+  std::string token_;
+  Services services_;
+  Process process_;
+  std::optional<Reports> reports_;
+  HostSearch search_;
+  Instant next_look_;
+  int refusals_ = 0;
+  bool holds_keeper_ = false;
+  bool lost_its_host_ = false;
+
+  bool attached_ = false;
+  Keeper proxy_;
+  Message hello_;
+};
+
+}  // namespace sr

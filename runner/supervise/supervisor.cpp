@@ -1,0 +1,78 @@
+#include "supervise/supervisor.hpp"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "util/error.hpp"
+#include "util/interrupt.hpp"
+
+namespace sr {
+
+uint64_t Supervisor::start(JobSpec spec) {
+  return adopt(std::make_unique<LocalJob>(last_id_ + 1, std::move(spec), Services{workspace_, hosts_, poller_}));
+}
+
+uint64_t Supervisor::adopt(std::unique_ptr<Job> job) {
+  job->advance();
+  if (job->is_done()) poller_.hurry();
+  jobs_[++last_id_] = std::move(job);
+  return last_id_;
+}
+
+std::vector<std::pair<uint64_t, Outcome>> Supervisor::step() {
+  poller_.readable(interrupt::fd());
+  poller_.readable(workspace_.listener());
+  poller_.wait();
+  if (poller_.readable(interrupt::fd())) interrupt::drain();
+
+  take_calls();
+  hosts_.advance(poller_);
+  std::vector<std::pair<uint64_t, Outcome>> over;
+  for (auto& [id, job] : jobs_) {
+    job->advance();
+    if (job->is_done()) over.emplace_back(id, job->take_outcome());
+  }
+  for (const auto& entry : over) jobs_.erase(entry.first);
+  return over;
+}
+
+void Supervisor::cancel_all(bool at_once) {
+  for (auto& entry : jobs_) entry.second->cancel(at_once);
+}
+
+void Supervisor::pause_while(const std::function<void()>& pause) {
+  constexpr Seconds kStartPatience{1};
+  if (!pause_deadline_) pause_deadline_ = poller_.now() + kStartPatience;
+  const auto is_starting = [](const auto& entry) { return entry.second->is_starting(); };
+  if (std::ranges::any_of(jobs_, is_starting) && !poller_.reached(*pause_deadline_)) return;
+  pause_deadline_.reset();
+  poller_.pause_while([&] {
+    for (auto& entry : jobs_) entry.second->set_paused(true);
+    pause();
+    for (auto& entry : jobs_) entry.second->set_paused(false);
+  });
+}
+
+void Supervisor::take_calls() {
+  while (poller_.readable(workspace_.listener())) {
+    Fd socket(::accept4(workspace_.listener(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!socket && (errno == EMFILE || errno == ENFILE)) throw_errno("cannot take a sample's call; lower -j");
+    if (!socket) break;
+    callers_.emplace_back(std::move(socket));
+  }
+  for (Channel& caller : callers_) {
+    poller_.readable(caller.fd());
+    auto message = caller.receive();
+    if (!message) continue;
+    // A caller waits for its channel to close, so its report is always in before its exit.
+    Channel channel = std::exchange(caller, {});
+    const auto job = jobs_.find(static_cast<uint64_t>(message->number(1)));
+    if (job != jobs_.end()) job->second->take_call(std::move(channel), std::move(*message));
+  }
+  std::erase_if(callers_, [](const Channel& caller) { return !caller.is_open(); });
+}
+
+}  // namespace sr
