@@ -1,13 +1,16 @@
 """Runs clang-tidy and a newer GCC on each C++ unit of build/, unless just that check of just those files has passed."""
 
+import bisect
 import functools
 import hashlib
+import itertools
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,28 +21,23 @@ BUILD = REPO / "build"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sample-runner-lint")
 # Its default version, 14, cannot read GCC 12's <ranges>.
 CLANG_TIDY = "clang-tidy-16"
-NEWER_GCC = REPO / ".tools/gcc/bin/g++"
+TIDY_CONFIG = REPO / ".clang-tidy"
+NEWER_GCC = str(REPO / ".tools/gcc/bin/g++")
 
 
 @dataclass
-class Check:
-    argv: list[str]
+class Unit:
+    source: Path
+    flags: tuple[str, ...]
     inputs: list[str]
 
-    def key(self) -> str:
-        words = [*self.argv, output_of(self.argv[0], "--version"), *map(digest_of, self.inputs)]
-        return hashlib.sha256("\0".join(words).encode()).hexdigest()
+    def mark(self, tool: str, *settings: str) -> Path:
+        """The file that exists once `tool` has passed the unit as it is now."""
+        words = [tool, output_of(tool, "--version"), *self.flags, *map(digest_of, [*self.inputs, *settings])]
+        return PASSED / hashlib.sha256("\0".join(words).encode()).hexdigest()
 
-    def run(self) -> bool:
-        mark = PASSED / self.key()
-        if mark.exists():
-            return True
-        done = subprocess.run(self.argv, cwd=BUILD, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        if done.returncode != 0:
-            print(re.sub(r".* warnings? generated\.\n", "", done.stdout), flush=True)
-            return False
-        mark.touch()
-        return True
+    def tidy_mark(self) -> Path:
+        return self.mark(CLANG_TIDY, str(TIDY_CONFIG))
 
 
 @functools.cache
@@ -58,7 +56,7 @@ def included_files() -> dict[str, list[str]]:
     return {lines[0].partition(": #deps")[0]: [line.strip() for line in lines[1:]] for lines in records}
 
 
-def checks() -> Iterator[Check]:
+def units() -> Iterator[Unit]:
     includes = included_files()
     # A unit with a precompiled header does not list what that holds.
     precompiled = [path for name, paths in includes.items() if name.endswith(".gch") for path in paths]
@@ -74,20 +72,62 @@ def checks() -> Iterator[Check]:
             inputs = [str(source), *sorted(map(str, (REPO / "runner").rglob("*.hpp"))), *precompiled]
         elif "-Winvalid-pch" in unit["command"]:
             inputs = [path for path in inputs if not path.endswith(".gch")] + precompiled
-        yield Check([CLANG_TIDY, "--quiet", str(source), "--", *flags], [*inputs, str(REPO / ".clang-tidy")])
-        if NEWER_GCC.exists():
-            # Its headers include less of one another. The checks are those that Ubuntu turns on.
-            system = ["--sysroot=/", "-idirafter", "/usr/include/" + output_of("g++", "-print-multiarch").strip()]
-            yield Check([str(NEWER_GCC), *system, "-D_FORTIFY_SOURCE=3", "-fsyntax-only", *flags, str(source)], inputs)
+        yield Unit(source, tuple(flags), inputs)
+
+
+def complaints(*argv: str) -> str:
+    done = subprocess.run(argv, cwd=BUILD, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return re.sub(r".* warnings? generated\.\n", "", done.stdout) or "failed" if done.returncode != 0 else ""
+
+
+def tidy(group: list[Unit]) -> str:
+    """Checks units with the same flags as one text, since most of the time goes into the headers that they share."""
+    texts = [unit.source.read_text() for unit in group]
+    starts = list(itertools.accumulate((text.count("\n") for text in texts), initial=0))
+
+    def original_place(found: re.Match[str]) -> str:
+        index = bisect.bisect_left(starts, int(found[1])) - 1
+        return f"{group[index].source}:{int(found[1]) - starts[index]}"
+
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+        joined.write("".join(texts))
+        joined.flush()
+        flags = [*group[0].flags, "-iquote", str(group[0].source.parent)]
+        said = complaints(CLANG_TIDY, "--quiet", f"--config-file={TIDY_CONFIG}", joined.name, "--", *flags)
+    if not said:
+        for unit in group:
+            unit.tidy_mark().touch()
+    return re.sub(re.escape(joined.name) + r":(\d+)", original_place, said)
+
+
+def compile_with_newer_gcc(unit: Unit) -> str:
+    """Its headers include less of one another. The checks are those that Ubuntu turns on."""
+    system = ["--sysroot=/", "-idirafter", "/usr/include/" + output_of("g++", "-print-multiarch").strip()]
+    said = complaints(NEWER_GCC, *system, "-D_FORTIFY_SOURCE=3", "-fsyntax-only", *unit.flags, str(unit.source))
+    if not said:
+        unit.mark(NEWER_GCC).touch()
+    return said
 
 
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
-    if not NEWER_GCC.exists():
-        print("skipped: a newer GCC is not installed")
+    every = list(units())
+    groups: dict[object, list[Unit]] = {}
+    for unit in every:
+        if not unit.tidy_mark().exists():
+            # Only a stage's sources, and the unit tests, are known to compile as one.
+            is_joinable = unit.source.is_relative_to(REPO / "runner") or unit.source.parent.name in ("mpi", "unit")
+            is_alone = not is_joinable or unit.source.stem.endswith("main")
+            groups.setdefault(unit.source if is_alone else unit.flags, []).append(unit)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(Check.run, list(checks())))
-    return 0 if all(results) else 1
+        checks = [pool.submit(tidy, group) for group in groups.values()]
+        if os.path.exists(NEWER_GCC):
+            checks += [pool.submit(compile_with_newer_gcc, unit) for unit in every if not unit.mark(NEWER_GCC).exists()]
+        else:
+            print("skipped: a newer GCC is not installed")
+        failures = [said for check in checks if (said := check.result())]
+    print(*failures, sep="\n", end="")
+    return 1 if failures else 0
 
 
 sys.exit(main())

@@ -1,6 +1,8 @@
 # Every dependency is found here. The optional ones set SR_HAVE_*, and one line says what each absence leaves out.
 
+find_package(cereal 1.3 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
+find_package(PkgConfig REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(pugixml REQUIRED)
@@ -9,10 +11,12 @@ find_package(tomlplusplus 3.3 REQUIRED)
 
 find_package(re2 QUIET)
 if(NOT TARGET re2::re2) # Debian 12 describes it to pkg-config only
-  find_package(PkgConfig REQUIRED)
   pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
   add_library(re2::re2 ALIAS PkgConfig::RE2)
 endif()
+
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+add_library(utf8proc::utf8proc ALIAS PkgConfig::UTF8PROC)
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED) # only its header is used
 add_library(xxHash::header INTERFACE IMPORTED)
@@ -74,6 +78,11 @@ if(NOT Python3_EXECUTABLE)
   endif()
 endif()
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Embed)
+execute_process(COMMAND "${Python3_EXECUTABLE}" -c "import packaging; print(packaging.__path__[0], end='')"
+  OUTPUT_VARIABLE own_packaging ERROR_QUIET)
+# Python's packaging library, 22 or later. It is copied beside the bootstrap.
+find_path(PYTHON_PACKAGING_DIR _tokenizer.py REQUIRED NO_CACHE NO_DEFAULT_PATH
+  PATHS ${own_packaging} /usr/lib/python3/dist-packages/packaging)
 if(SR_WITH_PYTHON AND Python3_Development.Embed_FOUND)
   set(PYBIND11_NOPYTHON ON)
   find_package(pybind11 2.10 QUIET CONFIG)

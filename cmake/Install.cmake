@@ -40,8 +40,9 @@ if(SKBUILD)
       file(COPY_FILE "${library}" "${folder}/${name}") # a wheel cannot hold the links that lead to it
     endforeach()
     # Their licences, where Debian keeps them.
-    foreach(name libcli11 libfmt libpugixml libre2 libtomlplusplus nlohmann-json3 pybind11)
+    foreach(name libcereal libcli11 libfmt libpugixml libre2 libtomlplusplus libutf8proc libxxhash nlohmann-json3 pybind11)
       file(COPY_FILE "/usr/share/doc/${name}-dev/copyright" "${folder}/${name}.copyright" RESULT ignored)
     endforeach()
+    file(COPY_FILE /usr/share/doc/python3-packaging/copyright "${folder}/packaging.copyright" RESULT ignored)
   ]])
 endif()

@@ -30,11 +30,11 @@ function(sr_warnings target)
 endfunction()
 
 # sr_stage(NAME FOLDER [AFTER stage...] [USES library...])
-# A library of the sources in FOLDER, short of *main.cpp. Its headers are "NAME/file.hpp", and only targets that link
+# A library of the sources below FOLDER, short of *main.cpp. Its headers are "NAME/file.hpp", and only targets that link
 # it can include them, so a stage cannot reach one that comes later.
 function(sr_stage name folder)
   cmake_parse_arguments(ARG "" "" "AFTER;USES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
   add_library(sr_${name} STATIC ${sources})
   sr_warnings(sr_${name})

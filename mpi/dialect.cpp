@@ -22,7 +22,7 @@ const std::array<Dialect, 4>& dialects() {
        .binding_settings = {"hwloc_base_binding_policy", "rmaps_base_mapping_policy", "hwloc_base_cpu_list"},
        .segment_folder_variable = "OMPI_MCA_btl_vader_backing_directory",
        .guards = {{"PMI_PORT", mark}},
-       .slurm_plugin = "pmix",
+       .pmi = "pmix",
        .hostfile_flag = "--hostfile",
        .slots_separator = " slots="},
       {.flavor = MpiFlavor::OpenMpi5,
@@ -36,7 +36,7 @@ const std::array<Dialect, 4>& dialects() {
                             "rmaps_default_mapping_policy"},
        .segment_folder_variable = "OMPI_MCA_btl_sm_backing_directory",
        .guards = {{"PMI_PORT", mark}, {"OMPI_MCA_rte", mark}},
-       .slurm_plugin = "pmix",
+       .pmi = "pmix",
        .hostfile_flag = "--hostfile",
        .slots_separator = " slots="},
       {.flavor = MpiFlavor::Mpich,
@@ -45,8 +45,8 @@ const std::array<Dialect, 4>& dialects() {
        .library_pattern = R"(^(libmpich\.so|libmpi\.so\.12\b))",
        // Open MPI 4 comes to pml only after it has started a daemon, which often garbles the complaint.
        .guards = {{"OMPI_MCA_pml", mark}, {"OMPI_MCA_rte", mark}},
-       .slurm_plugin = "pmi2"},
-      {.flavor = MpiFlavor::Unknown, .name = "an unknown MPI", .slurm_plugin = "pmix"},
+       .pmi = "pmi2"},
+      {.flavor = MpiFlavor::Unknown, .name = "an unknown MPI", .pmi = "pmix"},
   }};
   return table;
 }

@@ -32,8 +32,8 @@ struct Dialect {
   std::string_view segment_folder_variable;
   /// For ranks. Makes the library of another flavor fail where it would start a world of one.
   Environment guards;
-  /// Slurm's plugin for its libraries.
-  std::string_view slurm_plugin;
+  /// The process management interface through which its libraries find their peers.
+  std::string_view pmi;
   /// The option that names a hostfile, and what stands between a host and its slots in one.
   std::string_view hostfile_flag = "-f";
   std::string_view slots_separator = ":";

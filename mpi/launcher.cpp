@@ -20,15 +20,18 @@ bool is_open_mpi(MpiFlavor flavor) {
 }  // namespace
 
 std::string Launcher::description() const {
-  if (!plugin.empty()) return "srun --mpi=" + plugin;
+  if (starts_steps()) return command + " " + join(step_options, " ");
   if (flavor == MpiFlavor::Unknown) return command;
   return std::string(dialect_of(flavor).name) + " " + version;
 }
 
 Strings Launcher::arguments(int ranks, const Environment& environment) const {
-  if (!plugin.empty()) return {"--mpi=" + plugin, "-n", std::to_string(ranks)};
   const Dialect& dialect = dialect_of(flavor);
-  Strings words;
+  Strings words = step_options;
+  if (starts_steps()) {
+    append(words, Strings{"-n", std::to_string(ranks)});
+    return words;
+  }
   if (::geteuid() == 0) append(words, dialect.root_flags);
   append(words, dialect.oversubscribe_flags);
   const auto is_set = [&](const std::string& name) { return settings.is_set(name, environment); };
@@ -41,7 +44,7 @@ Strings Launcher::local_arguments(int ranks, const Environment& environment) con
   Strings words = arguments(ranks, environment);
   // Open MPI 4 does not start at all without a remote shell, and many containers have none.
   const auto is_set = [&](const char* name) { return settings.is_set(name, environment); };
-  if (flavor == MpiFlavor::OpenMpi4 && plugin.empty() && lacks_remote_shell &&
+  if (flavor == MpiFlavor::OpenMpi4 && !starts_steps() && lacks_remote_shell &&
       std::ranges::none_of(std::array{"plm", "plm_rsh_agent", "orte_rsh_agent"}, is_set)) {
     words.insert(words.begin(), {"--mca", "plm_rsh_agent", "/bin/false"});
   }
@@ -57,8 +60,8 @@ Environment Launcher::tuning(const Environment& environment) const {
 
 Environment Launcher::rank_environment() const {
   Environment variables = dialect_of(flavor).guards;
-  // srun, unlike mpiexec, prints no notice of an abort at all.
-  if (!plugin.empty() && is_open_mpi(flavor)) variables["OMPI_MCA_opal_abort_print_stack"] = "1";
+  // A resource manager's launcher, unlike mpiexec, prints no notice of an abort at all.
+  if (starts_steps() && is_open_mpi(flavor)) variables["OMPI_MCA_opal_abort_print_stack"] = "1";
   return variables;
 }
 

@@ -14,11 +14,14 @@ struct Launcher {
   MpiFlavor flavor = MpiFlavor::Unknown;
   std::string version;
   std::string problem;  ///< set when it does not even start
-  std::string plugin;   ///< for srun, its --mpi; `flavor` is then that of the libraries which it suits
+  /// Set for a resource manager's own launcher, which starts job steps. `flavor` is then that of the libraries which
+  /// these options suit.
+  Strings step_options;
   McaFiles settings;
   bool lacks_remote_shell = false;
   bool may_tune = false;  ///< the switch is on, and this machine has no fabric
 
+  bool starts_steps() const { return !step_options.empty(); }
   /// "Open MPI 4.1.4"
   std::string description() const;
 

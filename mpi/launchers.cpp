@@ -33,10 +33,10 @@ std::string describe(const MpiLibrary& library) {
 const Launcher* Launchers::usual() {
   if (!usual_) {
     usual_ = first_mpiexec();
-    // For a program whose library is not known, the MPI on PATH is the best guess. Both Open MPIs take the same plugin.
+    // For a program whose library is not known, the MPI on PATH is the best guess. Both Open MPIs use the same PMI.
     const bool is_mpich = *usual_ != nullptr && (*usual_)->flavor == MpiFlavor::Mpich;
     const MpiFlavor flavor = is_mpich ? MpiFlavor::Mpich : MpiFlavor::OpenMpi4;
-    if (flags_.srun) usual_ = &srun_for(flavor, dialect_of(flavor).slurm_plugin);
+    if (steps_ != nullptr) usual_ = &steps_->launcher_for(flavor, dialect_of(flavor).pmi);
   }
   return *usual_;
 }
@@ -50,28 +50,11 @@ const Launcher* Launchers::first_mpiexec() {
   return paths.empty() ? nullptr : &probed(paths.front());
 }
 
-const Launcher& Launchers::srun_for(MpiFlavor flavor, std::string_view plugin) {
-  const auto [entry, is_new] = launchers_.try_emplace(fmt::format("srun {} {}", static_cast<int>(flavor), plugin));
-  Launcher& launcher = entry->second;
-  if (!is_new) return launcher;
-  launcher = {.path = find_program("srun", machine_.environment()).value_or("srun"),
-              .command = "srun",
-              .flavor = flavor,
-              .plugin = std::string(plugin)};
-  if (!slurm_plugins_)
-    slurm_plugins_ = capture({{launcher.path, "--mpi=list"}, "/", machine_.environment()}, probe_deadline());
-  if (!contains(slurm_plugins_->out + slurm_plugins_->err, plugin)) {
-    launcher.problem =
-        fmt::format("it has no {} plugin, which {} needs; use --launcher mpiexec", plugin, dialect_of(flavor).name);
-  }
-  return launcher;
-}
-
 LauncherChoice Launchers::choose(const MpiLibrary& library) {
-  const bool by_plugin = flags_.srun && library.flavor != MpiFlavor::Unknown;
+  const bool is_step = steps_ != nullptr && library.flavor != MpiFlavor::Unknown;
   const Launcher* const first =
-      by_plugin ? &srun_for(library.flavor, library.links_pmix ? "pmix" : dialect_of(library.flavor).slurm_plugin)
-                : usual();
+      is_step ? &steps_->launcher_for(library.flavor, library.links_pmix ? "pmix" : dialect_of(library.flavor).pmi)
+              : usual();
   if (first == nullptr) return {};
   if (!first->problem.empty()) return {first, "", first->path + " does not work: " + first->problem};
   if (library.flavor == MpiFlavor::Unknown || first->flavor == MpiFlavor::Unknown || first->flavor == library.flavor)

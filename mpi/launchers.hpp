@@ -14,7 +14,6 @@ namespace sr {
 struct MpiFlags {
   std::string mpiexec;  ///< empty for the first one on PATH
   bool tune = true;
-  bool srun = false;  ///< ranks are started by Slurm
 };
 
 /// The MPI library that a sample will load. The default stands for "not known".
@@ -30,12 +29,22 @@ struct LauncherChoice {
   std::string problem;                 ///< why it cannot start this sample
 };
 
+/// A resource manager that starts ranks itself, in place of mpiexec.
+class StepLaunchers {
+ public:
+  virtual ~StepLaunchers() = default;
+  /// For libraries of that flavor which use that process management interface.
+  virtual const Launcher& launcher_for(MpiFlavor flavor, std::string_view pmi) = 0;
+};
+
 /// The MPI launchers of this machine, each probed when first needed.
 class Launchers {
  public:
   Launchers(MpiFlags flags, Machine& machine) : flags_(std::move(flags)), machine_(machine) {}
+  /// Has `steps`, which may be null, start all ranks.
+  void use(StepLaunchers* steps) { steps_ = steps; }
 
-  /// srun if that is asked for, else the one named by --mpiexec, else the first on PATH, else null. Throws MachineError
+  /// The step launcher, else the one named by --mpiexec, else the first on PATH, else null. Throws MachineError
   /// if --mpiexec names none.
   const Launcher* usual();
 
@@ -52,14 +61,15 @@ class Launchers {
 
  private:
   const Launcher* first_mpiexec();
-  const Launcher& srun_for(MpiFlavor flavor, std::string_view plugin);
+
   const Launcher& probed(const std::string& path);
   const MpiLibrary& identified(const std::string& path);
 
   MpiFlags flags_;
   Machine& machine_;
+  StepLaunchers* steps_ = nullptr;
   std::optional<const Launcher*> usual_;
-  std::optional<Captured> slurm_plugins_;
+
   std::map<std::string, Launcher> launchers_;
   std::map<std::string, MpiLibrary> libraries_;
   std::map<std::string, LauncherChoice> choices_;

@@ -1,16 +1,23 @@
 # The package is copied beside the helpers and byte-compiled there, since every cold start imports the bootstrap.
-file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+function(sr_copy_python from to)
+  list(TRANSFORM ARGN PREPEND "${from}/")
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${from}" ${ARGN})
+  foreach(file IN LISTS files)
+    set(copy "${to}/${file}")
+    set(compile "")
+    if(Python3_Interpreter_FOUND AND file MATCHES "\\.py$")
+      set(compile COMMAND Python3::Interpreter -m compileall -q -f "${copy}")
+    endif()
+    add_custom_command(OUTPUT "${copy}" DEPENDS "${from}/${file}" COMMENT "Copying ${file}" VERBATIM
+      COMMAND ${CMAKE_COMMAND} -E copy "${from}/${file}" "${copy}" ${compile})
+    list(APPEND copies "${copy}")
+  endforeach()
+  set(copies ${copies} PARENT_SCOPE)
+endfunction()
+
+sr_copy_python("${CMAKE_CURRENT_SOURCE_DIR}" "${SR_HELPER_DIR}/python"
   sample_runner/*.py sample_runner/py.typed sample_runner_plugin.dist-info/*)
-foreach(file IN LISTS package_files)
-  set(copy "${SR_HELPER_DIR}/python/${file}")
-  set(compile "")
-  if(Python3_Interpreter_FOUND AND file MATCHES "\\.py$")
-    set(compile COMMAND Python3::Interpreter -m compileall -q -f "${copy}")
-  endif()
-  add_custom_command(OUTPUT "${copy}" DEPENDS "${file}" COMMENT "Copying ${file}" VERBATIM
-    COMMAND ${CMAKE_COMMAND} -E copy "${CMAKE_CURRENT_SOURCE_DIR}/${file}" "${copy}" ${compile})
-  list(APPEND copies "${copy}")
-endforeach()
+sr_copy_python("${PYTHON_PACKAGING_DIR}" "${SR_HELPER_DIR}/python/sample_runner/bootstrap/_packaging" *.py)
 add_custom_target(sr-python-package DEPENDS ${copies})
 install(DIRECTORY "${SR_HELPER_DIR}/python" DESTINATION "${SR_ROOT}${SR_HELPER_DESTINATION}")
 

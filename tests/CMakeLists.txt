@@ -10,7 +10,7 @@ add_executable(unit-tests ${unit_tests})
 sr_warnings(unit-tests)
 target_compile_options(unit-tests PRIVATE -O0) # Catch2's macros take long to optimise
 target_precompile_headers(unit-tests PRIVATE unit/catch.hpp)
-set_source_files_properties(unit/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit-tests PRIVATE fuzz-targets Catch2::Catch2)
 include(Catch)
 catch_discover_tests(unit-tests)

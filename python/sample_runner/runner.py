@@ -14,7 +14,7 @@ from typing import Any, Literal, Union
 
 StrPath = Union[str, "os.PathLike[str]"]
 
-_SKIP_CODES = range(5, 126)  # that --skip-exit-code takes
+_ERROR_CODES = (2, 3, 4)  # bad usage, a fault of the machine, no samples
 
 
 class RunnerError(RuntimeError):
@@ -136,6 +136,6 @@ def _call(
                 process.terminate()
                 process.wait()
                 raise
-        if process.returncode not in (0, 1, *_SKIP_CODES):
+        if process.returncode in _ERROR_CODES or not report.exists() or not 0 <= process.returncode < 128:
             raise RunnerError(complaint or f"sample-runner ended with code {process.returncode}", process.returncode)
         return json.loads(report.read_bytes()), process.returncode

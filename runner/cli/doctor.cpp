@@ -15,6 +15,7 @@
 #include "util/json.hpp"
 #include "util/layout.hpp"
 #include "util/names.hpp"
+#include "wrappers/registry.hpp"
 
 namespace sr {
 namespace {
@@ -34,8 +35,7 @@ class Doctor {
     add({"cores", Health::Ok, fmt::format("{} usable", facts_.cores)});
     check_gpus();
     check_toolkit();
-    check_tool("compute-sanitizer", facts_.machine.compute_sanitizer());
-    check_tool("valgrind", facts_.machine.valgrind());
+    check_wrappers();
     check_nccl();
     check_mpi();
     check_python();
@@ -82,6 +82,14 @@ class Doctor {
     }
   }
 
+  void check_wrappers() {
+    std::set<std::string_view> seen{""};
+    for (const Wrapper* wrapper : all_wrappers()) {
+      const std::string_view program = wrapper->traits().program;
+      if (seen.insert(program).second) check_tool(std::string(program), wrapper->locate(environment_));
+    }
+  }
+
   void check_tool(const std::string& name, const std::optional<std::string>& path) {
     if (!path) return add({name, Health::Missing, "not found", "install it only if you want it for --sanitize"});
     const Captured reply = run({*path, "--version"});
@@ -120,7 +128,7 @@ class Doctor {
                   "reinstall it, or pass --mpiexec"});
     add({"MPI launcher", Health::Ok, fmt::format("{} ({})", launcher->description(), launcher->path)});
 
-    if (!launcher->plugin.empty()) return add(check_step(facts_));
+    if (launcher->starts_steps()) return add(check_step(facts_));
     // The check program is of one MPI. A launcher of another can still show that it starts two ranks.
     const std::string program = helper_path("check-mpi");
     const MpiLibrary library = facts_.launchers.library_of(read_elf(program), program, environment_);
@@ -144,19 +152,20 @@ class Doctor {
   std::string try_job(const Launcher& launcher, Strings argv, std::string_view expected) {
     Supervisor supervisor(environment_, {});
     const std::string folder = supervisor.workspace().make_temp_folder();
-    JobSpec job{
-        .ranks = {2, {.command = {std::move(argv), folder, dialect_of(launcher.flavor).guards}}},
-        .numbered = true,
-        .launcher = launcher.job(2, folder, overlaid(environment_, {{"TMPDIR", folder}}),
-                                 supervisor.workspace().make_memory_folder(), false),
-        .timeout = probe_deadline(),
-        .log_prefix = folder + "/log",
-        .classify = [](const ProcessOutcome& rank) { return rank.status == 0 ? RankEnd::Passed : RankEnd::Failed; }};
+    JobSpec job{{.ranks = {2, {.command = {std::move(argv), folder, dialect_of(launcher.flavor).guards}}},
+                 .numbered = true,
+                 .timeout = probe_deadline()},
+                folder + "/log",
+                launcher.job(2, folder, overlaid(environment_, {{"TMPDIR", folder}}),
+                             supervisor.workspace().make_memory_folder(), false)};
     supervisor.start(std::move(job));
-    std::vector<std::pair<uint64_t, Outcome>> over;
-    while ((over = supervisor.step()).empty()) interrupt::throw_if_requested();
-
-    const Outcome& outcome = over.front().second;
+    News news;
+    while ((news = supervisor.step()).finished.empty()) {
+      interrupt::throw_if_requested();
+      for (const EndedRank& rank : news.ended_ranks)
+        supervisor.classify(rank, rank.outcome.status == 0 ? RankEnd::Passed : RankEnd::Failed);
+    }
+    const Outcome& outcome = news.finished.front().outcome;
     if (outcome.timed_out) return "it did not end in time";
     const ProcessOutcome started = outcome.launcher.value_or(ProcessOutcome());
     if (started.status == 0 && last_line(outcome.ranks[0].out.tail) == expected) return {};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/suite.hpp"
+#include "suite/suite.hpp"
 
 namespace sr {
 
@@ -17,7 +17,7 @@ struct Check {
 /// One for each node of the cluster. `mpiexec` is the command whose version they should share with this machine.
 std::vector<Check> check_nodes(Facts& facts, const std::string& mpiexec);
 
-/// Runs one MPI world across the nodes of a Slurm allocation.
+/// Runs one MPI world across the nodes of an allocation.
 Check check_step(Facts& facts);
 
 }  // namespace sr

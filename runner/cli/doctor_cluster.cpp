@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "cli/doctor.hpp"
-#include "cluster/survey.hpp"
 #include "machine/deadline.hpp"
+#include "sites/survey.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/layout.hpp"
@@ -39,14 +39,14 @@ Check check_node(const Node& node, const Environment& here) {
 }  // namespace
 
 std::vector<Check> check_nodes(Facts& facts, const std::string& mpiexec) {
-  if (facts.cluster.nodes().empty()) return {};
+  if (!facts.cluster) return {};
   const PythonFacts& python = facts.machine.python();
   const std::string interpreter = python.problem.empty() ? python.executable : "python3";
   const Environment here{{"python", describe_python(interpreter, facts.machine.environment())},
                          {"mpi", describe_mpi(mpiexec, facts.machine.environment())}};
-  facts.cluster.survey({"python=" + interpreter, "mpi=" + mpiexec, "file=" + current_folder()});
+  facts.cluster->survey({"python=" + interpreter, "mpi=" + mpiexec, "file=" + current_folder()});
   std::vector<Check> checks;
-  for (const Node& node : facts.cluster.nodes()) checks.push_back(check_node(node, here));
+  for (const Node& node : facts.cluster->nodes()) checks.push_back(check_node(node, here));
   return checks;
 }
 
@@ -57,13 +57,13 @@ Check check_step(Facts& facts) {
     return {"MPI job", Health::Missing, "no all-reduce was tried",
             "to have one tried, build sample-runner with MPI's headers"};
   Cluster::LaunchRequest job{.launcher = facts.launchers.choose(library).launcher,
-                             .ranks = std::max(2, static_cast<int>(facts.cluster.nodes().size())),
+                             .ranks = std::max(2, static_cast<int>(facts.cluster->nodes().size())),
                              .placement = {.oversubscribed = true},
                              .is_survey = true};
-  job.nodes.resize(facts.cluster.nodes().size());
+  job.nodes.resize(facts.cluster->nodes().size());
   std::iota(job.nodes.begin(), job.nodes.end(), 0);
   const TempFolder folder(temp_parent(facts.machine.environment()));
-  Command step = facts.cluster.command(job, facts.machine.environment(), folder.path());
+  Command step = facts.cluster->command(job, facts.machine.environment(), folder.path());
   step.argv.push_back(program);
   const Captured reply = capture(step, probe_deadline());
   if (reply.ok() && last_line(reply.out).starts_with(fmt::format("{} ranks", job.ranks))) {

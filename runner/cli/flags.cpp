@@ -4,12 +4,13 @@
 #include <climits>
 #include <cmath>
 
-#include "cluster/slurm.hpp"
 #include "report/plan_listing.hpp"
+#include "sites/slurm/commands.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/text_file.hpp"
+#include "wrappers/registry.hpp"
 
 namespace sr {
 namespace {
@@ -78,8 +79,8 @@ void add_tool_flags(const Group& group, SuiteOptions& suite) {
   group.text("--mpiexec", "EXE", "The MPI launcher (default: mpiexec on PATH)", suite.mpi.mpiexec);
   group.choice("--launcher", {"mpiexec", "srun"},
                "srun runs every sample as a job step (default: srun in an allocation of several nodes)",
-               [&](size_t which) { suite.mpi.srun = which == 1; });
-  group.text("--hostfile", "FILE", "Run MPI samples on these hosts", suite.hostfile);
+               [&](size_t which) { suite.cluster.srun = which == 1; });
+  group.text("--hostfile", "FILE", "Run MPI samples on these hosts", suite.cluster.hostfile);
   group.text("--python", "EXE", "The interpreter (default: python3 on PATH)", suite.machine.python);
   group.text("--devices", "LIST", "GPUs to use, by number or UUID", suite.machine.devices);
   group.flag("--no-mpi-tuning", "Let Open MPI search for fabrics that this machine lacks",
@@ -116,11 +117,8 @@ void add_selection_flags(CommandLine& command, Options& options) {
                  [only](const std::string& id) { only().insert(id); });
   group.value("--only-from", "FILE", "Only the ids in this file, one to a line or each ended by NUL",
               [only, &selection = suite.selection](const std::string& file) {
-                const std::optional<std::string> raw = read_file(file, kLargestIdList);
-                // In UTF-16, a NUL comes with every letter.
-                const bool has_nuls =
-                    raw && raw->ends_with('\0') && !contains(*raw, {"\n\0", 2}) && !raw->starts_with("\xFF\xFE");
-                const std::string text = has_nuls ? *raw : read_text_file(file, kLargestIdList);
+                const std::string text = read_text_file(file, kLargestIdList);
+                const bool has_nuls = text.ends_with('\0');
                 std::set<std::string>& ids = only();
                 for (const std::string_view id : split(text, has_nuls ? '\0' : '\n')) {
                   if (!(has_nuls ? id : trim(id)).empty()) ids.emplace(id);
@@ -160,8 +158,8 @@ void add_selection_flags(CommandLine& command, Options& options) {
                   });
   config.value("--sanitize", "TOOLS",
                "Any of memcheck, racecheck, synccheck, initcheck, valgrind, none (default: $SANITIZER_CHECK)",
-               [&](const std::string& given) { suite.tools = parse_tools(given, "--sanitize"); });
-  for (const Tool& tool : kTools) command.flags.back().words.emplace_back(tool.name);
+               [&](const std::string& given) { suite.wrappers = parse_wrappers(given, "--sanitize"); });
+  for (const Wrapper* wrapper : all_wrappers()) command.flags.back().words.emplace_back(wrapper->traits().name);
   config.flag("--cases", "Run each case of a GoogleTest program as a sample", [&] {
     suite.overrides.push_back({"all_cases", "true", "--cases", [](Settings& s) { s.split_unless_set = true; }});
   });

@@ -75,7 +75,7 @@ class Draft {
 
   void add_helpers() {
     for (const Sample& sample : found_.samples) {
-      if (sample.kind == SampleKind::Python) local_names_.emplace(stem(sample.path));
+      if (sample.language() == Language::Python) local_names_.emplace(stem(sample.path));
     }
     std::string lines;
     for (const Sample& sample : found_.samples) {
@@ -97,21 +97,21 @@ class Draft {
   std::string scripts_among_compiled_samples() const {
     std::set<std::string_view> folders;
     for (const Sample& sample : found_.samples) {
-      if (sample.kind == SampleKind::Native) folders.insert(parent_folder(sample.path));
+      if (sample.language() == Language::Native) folders.insert(parent_folder(sample.path));
     }
     std::string lines;
     for (const Sample& sample : found_.samples) {
       const std::string_view folder = parent_folder(sample.path);
       const auto below = folders.lower_bound(std::string(folder) + "/");
       const bool is_among = folders.contains(folder) || (below != folders.end() && is_inside(*below, folder));
-      if (sample.kind == SampleKind::Script && is_among)
+      if (sample.language() == Language::Script && is_among)
         lines += fmt::format("  # {},  # a script among compiled examples\n", toml_string(glob_for(sample.path)));
     }
     return lines;
   }
 
   void add_optional() {
-    const auto is_script = [](const Sample& sample) { return sample.kind == SampleKind::Python; };
+    const auto is_script = [](const Sample& sample) { return sample.language() == Language::Python; };
     if (std::ranges::none_of(found_.samples, is_script) || !facts_.machine.python().problem.empty()) return;
     const PythonFacts& python = facts_.machine.python();
     std::map<std::string, std::set<const Sample*>> users;

@@ -7,12 +7,13 @@
 #include <algorithm>
 
 #include "cli/flags.hpp"
-#include "cluster/slurm.hpp"
 #include "kinds/registry.hpp"
+#include "sites/slurm/commands.hpp"
 #include "store/store.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
+#include "wrappers/registry.hpp"
 
 namespace sr {
 namespace {
@@ -63,7 +64,7 @@ void settle_launcher(const CLI::App& command, Options& options) {
     const CLI::Option* option = command.get_option_no_throw(name);
     return option != nullptr && option->count() > 0;
   };
-  bool& srun = options.suite.mpi.srun;
+  bool& srun = options.suite.cluster.srun;
   if (!is_given("--launcher") && !is_given("--mpiexec") && !is_given("--hostfile") && !is_given("--assume-gpus"))
     srun = slurm::is_in_multi_node_allocation(current_environment());
   for (const std::string flag : {"--hostfile", "--devices", "--jobs-per-gpu", "--assume-gpus"}) {
@@ -126,7 +127,7 @@ std::optional<Options> parse_options(Strings arguments) {
   const CLI::Option* sanitize = app.get_option_no_throw("--sanitize");
   if (const char* tools = std::getenv("SANITIZER_CHECK");
       tools != nullptr && sanitize != nullptr && sanitize->count() == 0) {
-    options.suite.tools = parse_tools(tools, "SANITIZER_CHECK");
+    options.suite.wrappers = parse_wrappers(tools, "SANITIZER_CHECK");
   }
   return options;
 }

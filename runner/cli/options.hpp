@@ -4,9 +4,9 @@
 #include <string>
 
 #include "engine/execute.hpp"
-#include "engine/suite.hpp"
 #include "report/console.hpp"
 #include "report/formats.hpp"
+#include "suite/suite.hpp"
 
 namespace sr {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "engine/conditions.hpp"
 #include "store/history.hpp"
+#include "suite/conditions.hpp"
 
 // What a command takes from stored verdicts.
 namespace sr {

@@ -7,14 +7,13 @@
 
 #include "cli/recall.hpp"
 #include "cli/reuse.hpp"
-#include "engine/cluster_check.hpp"
-#include "engine/descriptors.hpp"
-#include "engine/tool_command.hpp"
-#include "machine/cores.hpp"
 #include "store/run_name.hpp"
+#include "suite/cluster_check.hpp"
+#include "suite/descriptors.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/interrupt.hpp"
+#include "util/job_control.hpp"
 #include "util/path.hpp"
 
 namespace sr {
@@ -79,7 +78,7 @@ ExitCode Session::run(Suite& suite, bool partial, std::optional<Selected> wider)
 
 /// `finished` are results that this run already has, in the order of the selection.
 void Session::run_selected(Suite& suite, bool partial, std::vector<Result> finished) {
-  for (const Tool* tool : options_.suite.tools) find_tool(*tool, facts_.machine);
+  for (const Wrapper* wrapper : options_.suite.wrappers) wrapper->check_installed(facts_.machine.environment());
   check_cluster(facts_, suite, absolute_path(options_.results));
   const std::vector<Plan> plans = plan_suite(suite, options_.suite, facts_);
   if (auto notice = fit_slots_to_descriptors(facts_, plans)) suite.notices.push_back(std::move(*notice));
@@ -102,7 +101,7 @@ void Session::run_selected(Suite& suite, bool partial, std::vector<Result> finis
   try {
     execute_recorded(plans, reused.from_other_runs, suite.notices);
   } catch (const std::exception&) {
-    supervisor_.reset();
+    site_.reset();
     if (journal_) conclude(record_, options_, console_, {how_to_resume(options_, "stopped by an error")});
     throw;
   }
@@ -141,13 +140,10 @@ void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector
                                const std::vector<Notice>& notices) {
   const Store store(absolute_path(options_.results));
   if (!journal_) journal_.emplace(store.create_run(record_.header.shard));
-  if (!supervisor_) {
-    const PoolLimits limits{
-        .warming = std::min(facts_.slots, facts_.cores), .memory = usable_memory() / 4, .keep = options_.watch};
-    supervisor_ = std::make_unique<Supervisor>(facts_.machine.environment(), limits,
-                                               facts_.cluster.nodes().empty() ? "" : absolute_path(options_.results));
+  if (!site_) {
+    const SiteSetup setup{facts_.slots, facts_.cores, options_.execute.jobs_per_gpu, options_.watch};
+    site_ = make_site(facts_.machine, facts_.cluster.get(), setup, absolute_path(options_.results));
   }
-  supervisor_->hosts().drop_if_stale();
 
   // The journal hears first, so that nothing is shown as done which a resumed run would do again.
   const Listener emit = [&](const Event& event) {
@@ -161,12 +157,15 @@ void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector
   ExecuteOptions execute_options = options_.execute;
   execute_options.emit_output = options_.console.wants_output();
   try {
-    execute(plans, record_,
-            {facts_, *supervisor_, execute_options, store.durations(), journal_->folder() + "/logs", emit});
+    const JobControl job_control;
+    ProbedJudgeFacts judge_facts(facts_.machine);
+    execute(
+        plans, record_,
+        {facts_.machine, judge_facts, *site_, execute_options, store.durations(), journal_->folder() + "/logs", emit});
   } catch (const interrupt::Interrupted&) {
-    supervisor_.reset();  // during a probe that a verdict called for
+    site_.reset();  // during a probe that a verdict called for
   }
-  if (!options_.watch) supervisor_.reset();
+  if (!options_.watch) site_.reset();
   emit(RunEnded{record_});
 }
 

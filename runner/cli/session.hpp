@@ -7,6 +7,7 @@
 #include "cli/options.hpp"
 #include "store/history.hpp"
 #include "store/journal.hpp"
+#include "suite/suite.hpp"
 #include "util/error.hpp"
 
 namespace sr {
@@ -39,7 +40,7 @@ class Session {
   const Options& options_;
   Facts facts_;
   Console console_;
-  std::unique_ptr<Supervisor> supervisor_;
+  std::unique_ptr<Site> site_;
   std::optional<Journal> journal_;
   std::optional<StoredRun> resumed_;
   std::optional<History> history_;  ///< set with `resumed_`

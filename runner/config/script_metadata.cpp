@@ -6,6 +6,7 @@
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
+#include "util/text_file.hpp"
 
 namespace sr {
 namespace {
@@ -18,7 +19,7 @@ struct Block {
 };
 
 std::optional<Block> find_block(std::string_view source, const std::string& file) {
-  if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
+  source = without_bom(source);
   const std::vector<std::string_view> lines = split_lines(source);
   std::optional<Block> block;
   for (size_t open = 0; open < lines.size(); ++open) {

@@ -82,7 +82,7 @@ struct Sanitize {
   std::optional<bool> wanted;  ///< unset leaves it to whether the tool suits the sample
   std::string kernels;
   Strings replay;  ///< modules whose calls are checked in place of the whole script
-  Strings args;    ///< for compute-sanitizer
+  Strings args;    ///< for the tool
   bool all_calls = false;
   uint64_t max_size = uint64_t{1} << 30U;  ///< of a recording
   int slowdown = 0;                        ///< 0 for the tool's usual one

@@ -58,17 +58,10 @@ class Walker {
     for (const Sample& sample : found_.samples) repeated.push_back(may_repeat && !paths.insert(sample.path).second);
     std::erase_if(found_.samples,
                   [&](const Sample& sample) { return repeated[static_cast<size_t>(&sample - found_.samples.data())]; });
-    for (Sample& sample : found_.samples) sample.importers = reader_.importers_of(sample.path);
+
     found_.configs = loader_.files();
     for (const auto& config : found_.configs) warn_of_idle_includes(*config);
-    found_.passed_over = reader_.passed_over();
-    // Such a helper cannot even be imported as a script.
-    std::erase_if(found_.samples, [&](const Sample& sample) {
-      if (sample.named || !sample.is_helper() || !sample.python.has_relative_import) return false;
-      found_.passed_over["package module"].push_back(sample.path);
-      return true;
-    });
-    found_.passed_over_sources = reader_.passed_over_sources();
+    reader_.finish(found_);
     return std::move(found_);
   }
 

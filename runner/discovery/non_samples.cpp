@@ -1,7 +1,11 @@
 #include "discovery/non_samples.hpp"
 
+#include "discovery/compiled_source.hpp"
+#include "machine/elf.hpp"
+#include "util/files.hpp"
 #include "util/path.hpp"
 #include "util/regex.hpp"
+#include "util/text_file.hpp"
 
 namespace sr {
 
@@ -29,6 +33,15 @@ std::string_view describe_unsafe_script(std::string_view path, std::string_view 
   const bool is_python = extension(path) == ".py";
   if (kAnyScript.search(stem(path)) || (!is_python && kShellScript.search(stem(path)))) return "maintenance script";
   return !is_python && kBatchDirective.search(head) ? "batch script" : "";
+}
+
+bool looks_like_program(const std::string& path) {
+  const std::string head = read_file(path, 8).value_or("");
+  return extension(path) == ".py" || is_compiled_source(path) || starts_like_script(head) || starts_like_elf(head);
+}
+
+bool starts_like_script(std::string_view head) {
+  return without_bom(head).starts_with("#!");
 }
 
 }  // namespace sr

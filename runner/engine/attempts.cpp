@@ -10,8 +10,9 @@ namespace sr {
 namespace {
 
 void add_logs(const ProcessOutcome& process, std::optional<int> rank, Result& result) {
-  for (const std::string& log :
-       {process.out.log, process.err.log, process.tool ? process.tool->log : "", process.case_report}) {
+  Strings logs{process.out.log, process.err.log};
+  for (const auto& artifact : process.artifacts) logs.push_back(artifact.second);
+  for (const std::string& log : logs) {
     if (!log.empty()) result.logs.push_back({log, result.attempts, rank});
   }
 }

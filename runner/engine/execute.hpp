@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "engine/suite.hpp"
+#include "model/site.hpp"
 #include "store/events.hpp"
 #include "store/store.hpp"
-#include "supervise/supervisor.hpp"
+#include "verdict/facts.hpp"
 
 namespace sr {
 
@@ -22,8 +22,9 @@ struct ExecuteOptions {
 };
 
 struct RunContext {
-  Facts& facts;
-  Supervisor& supervisor;
+  Machine& machine;
+  JudgeFacts& judge_facts;
+  Site& site;
   const ExecuteOptions& options;
   const Durations& durations;
   std::string log_folder;

@@ -4,8 +4,6 @@
 #include <cctype>
 #include <set>
 
-#include "engine/invocation.hpp"
-#include "plan/probed_facts.hpp"
 #include "util/files.hpp"
 #include "util/hash.hpp"
 #include "util/path.hpp"
@@ -48,7 +46,7 @@ bool is_volatile(std::string_view path) {
 
 void add_words_of(const Sample& script, const std::string& cwd, std::set<std::string>& paths) {
   const std::string text = read_file(script.path, kLongestText).value_or("");
-  for (const std::string_view word : words_of(text, script.kind == SampleKind::Script)) {
+  for (const std::string_view word : words_of(text, script.language() == Language::Script)) {
     if (word.empty() || is_volatile(word)) continue;
     paths.insert(join_path(cwd, word));
     // As in "$(dirname $0)/program".
@@ -78,18 +76,21 @@ bool failed_to_import(const PythonError& error) {
 
 }  // namespace
 
-InputRecorder::Named InputRecorder::find_named(const Plan& plan) {
+InputRecorder::Named InputRecorder::find_named(const Plan& plan, const Recipe& recipe) {
   const Settings& settings = *plan.settings;
   Named named;
   std::set<std::string> words;
-  for (int rank = 0; rank < std::max<int>(1, static_cast<int>(plan.programs.size())); ++rank) {
+  for (int rank = 0; rank < plan.program_count(); ++rank) {
     const Sample& program = plan.program_of(rank);
-    if (program.kind == SampleKind::Native && settings.args.empty() && settings.env.empty() && plan.programs.empty())
+    if (program.language() == Language::Native && settings.args.empty() && settings.env.empty() &&
+        plan.programs.empty())
       continue;
-    const Command command = invocation(plan, rank, std::string(kNoFolder), {});
+    const Command command = with_temp_folder(recipe.ranks[static_cast<size_t>(rank)].command, std::string(kNoFolder));
     for (size_t i = 1; i < command.argv.size(); ++i) add_argument(command.argv[i], command.cwd, named);
-    for (const auto& variable : command.env) add_argument(variable.second, command.cwd, named);
-    if (program.kind != SampleKind::Native) add_words_of(program, command.cwd, words);
+    for (const auto& [name, value] : command.env) {
+      if (name != "CUDA_VISIBLE_DEVICES") add_argument(value, command.cwd, named);
+    }
+    if (program.language() != Language::Native) add_words_of(program, command.cwd, words);
   }
   for (const std::string& path : words) {
     const FileState state = file_state(path);
@@ -127,7 +128,7 @@ void InputRecorder::record(const Plan& plan, const Named& named, const Outcome& 
     if (program.elf) add(libraries_of(program, plan));
     for (const std::string& lines : process.loaded) add(loaded_set(lines));
     // A script says what it loaded only if it gets to its end. One that was stopped for a peer's sake does not matter.
-    if (program.kind == SampleKind::Python && process.loaded.empty() && (process.has_ended() || outcome.timed_out))
+    if (program.language() == Language::Python && process.loaded.empty() && (process.has_ended() || outcome.timed_out))
       conditions.lacks_inputs = true;
     if (!process.python) continue;
     const std::vector<PythonError>& errors = process.python->errors;

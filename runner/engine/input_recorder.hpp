@@ -3,9 +3,9 @@
 #include <unordered_map>
 
 #include "machine/machine.hpp"
-#include "plan/plan.hpp"
+#include "model/outcome.hpp"
+#include "model/plan.hpp"
 #include "store/record.hpp"
-#include "supervise/outcome.hpp"
 
 namespace sr {
 
@@ -17,7 +17,7 @@ class InputRecorder {
   /// For each name in a sample's arguments, variables or text, the files that it stands for, with their stamps.
   using Named = std::vector<std::vector<std::pair<std::string, uint64_t>>>;
   /// Call it before the attempt. A file or folder that the attempt changes is an output, and is left out.
-  static Named find_named(const Plan& plan);
+  static Named find_named(const Plan& plan, const Recipe& recipe);
 
   /// Adds to the inputs, after the attempt has been judged.
   void record(const Plan& plan, const Named& named, const Outcome& outcome, bool passed, Conditions& conditions);

@@ -35,4 +35,10 @@ struct Captured {
 /// Runs a short-lived program, such as a probe, under a keeper, so it leaves nothing behind. Output is bounded.
 Captured capture(const Command& command, Seconds deadline);
 
+/// A keeper's refusal to start a command. Nothing ran, so another keeper may try.
+struct Refusal {
+  std::string reason;
+  std::string context;  ///< what a host would have to share with the command to serve it; empty if none could
+};
+
 }  // namespace sr

@@ -9,8 +9,8 @@ namespace sr {
 bool send_start(Channel& channel, const Command& command, const std::vector<Handover>& handovers) {
   Strings words = environment_entries(command.env);
   words.insert(words.begin(), command.argv.begin(), command.argv.end());
-  words.insert(words.begin(),
-               {"start", command.cwd, encode_targets(handovers), std::to_string(command.argv.size()), command.name});
+  words.insert(words.begin(), {"start", command.cwd, encode_targets(handovers), std::to_string(command.argv.size()),
+                               command.name, command.lifeline});
   std::vector<int> fds;
   fds.reserve(handovers.size());
   for (const Handover& handover : handovers) fds.push_back(handover.source);

@@ -10,9 +10,8 @@
 // keeper belong to exactly one sample, whatever sessions they start and whichever of their parents die.
 //
 // To the keeper:
-//   start CWD TARGETS N NAME ARGV... ENV...   with descriptors, which TARGETS numbers for the program; N counts ARGV
-//   lifeline FILE                             before a start: should the runner go, remove FILE and give the program
-//                                             some seconds to end by itself
+//   start CWD TARGETS N NAME LIFELINE ARGV... ENV...
+//                                             with descriptors, which TARGETS numbers for the program; N counts ARGV
 //   release CODE                              exit with CODE
 //   (end of file)                             the runner is gone: kill everything below, clean up, exit
 // From the keeper:
@@ -28,6 +27,8 @@ struct Command {
   std::string cwd;
   Environment env;
   std::string name;  ///< if set, the program finds this in its argv[0] in place of its path
+  /// If set and the runner goes, the keeper removes this file and gives the program some seconds to end by itself.
+  std::string lifeline;
 };
 
 /// Descriptor `source` of this process is to be descriptor `target` of the program.

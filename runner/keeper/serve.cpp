@@ -37,7 +37,7 @@ class Child {
   explicit Child(Channel& runner) : runner_(runner) {}
 
   void start(Message message) {
-    const auto argv = message.words.begin() + 5;
+    const auto argv = message.words.begin() + 6;
     const std::string path = message.word(4).empty() ? *argv : std::exchange(*argv, message.words[4]);
     const auto env = argv + message.number(3);
     const Spawned spawned = spawn({.cwd = message.words[1].c_str(),
@@ -47,15 +47,13 @@ class Child {
                                    .handovers = decode_targets(message.word(2), message.fds)});
     program_ = spawned.pid;
     message.fds.clear();
-    lifeline_ = std::exchange(next_lifeline_, {});
+    lifeline_ = message.words[5];
     if (spawned.pid < 0) {
       runner_.send({"failed", std::to_string(spawned.error), spawned.step});
     } else {
       runner_.send({"started", std::to_string(spawned.pid)});
     }
   }
-
-  void set_lifeline(std::string file) { next_lifeline_ = std::move(file); }
 
   void cut_lifeline() {
     if (lifeline_.empty() || program_ < 0) return;
@@ -88,7 +86,6 @@ class Child {
   pid_t program_ = -1;
   bool owes_idle_ = false;
   std::string lifeline_;
-  std::string next_lifeline_;
 };
 
 std::optional<int> serve(Channel& runner) {
@@ -103,11 +100,7 @@ std::optional<int> serve(Channel& runner) {
     }
     if (auto message = poller.readable(runner.fd()) ? runner.receive() : std::nullopt) {
       if (message->name() == "release") return static_cast<int>(message->number(1));
-      if (message->name() == "lifeline") {
-        child.set_lifeline(std::string(message->word(1)));
-      } else {
-        child.start(std::move(*message));
-      }
+      child.start(std::move(*message));
     }
     if (runner.is_open()) poller.wait();
   }

@@ -2,15 +2,20 @@
 
 #include <array>
 
-#include "kinds/catch2.hpp"
-#include "kinds/gtest.hpp"
+#include "kinds/catch2/catch2.hpp"
+#include "kinds/gtest/gtest.hpp"
+#include "kinds/python/python.hpp"
+#include "kinds/script.hpp"
 
 namespace sr {
 
 Kinds all_kinds() {
+  static const PythonKind python;
   static const Catch2 catch2;
   static const GoogleTest google_test;
-  static const auto kinds = std::to_array<const Kind*>({&catch2, &google_test});
+  static const NativeKind native({&catch2, &google_test});
+  static const ScriptKind script;
+  static const auto kinds = std::to_array<const Kind*>({&python, &native, &catch2, &google_test, &script});
   return kinds;
 }
 

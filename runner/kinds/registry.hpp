@@ -1,10 +1,10 @@
 #pragma once
 
-#include "cases/kind.hpp"
+#include "model/kind.hpp"
 
 namespace sr {
 
-/// A program is of the first kind whose signs it has.
+/// A file is of the first kind that recognises it.
 Kinds all_kinds();
 
 }  // namespace sr

@@ -1,6 +1,5 @@
 #include "machine/machine.hpp"
 
-#include "machine/toolkit.hpp"
 #include "util/error.hpp"
 
 namespace sr {
@@ -31,16 +30,6 @@ bool Machine::has_module(const std::string& name, const std::function<Strings()>
   for (size_t i = 0; i < names.size(); ++i)
     modules_[names[i]] = python().standard_modules.contains(names[i]) || answers[i][0] == "yes";
   return modules_[name];
-}
-
-const std::optional<std::string>& Machine::compute_sanitizer() {
-  if (!compute_sanitizer_) compute_sanitizer_ = find_toolkit_program("compute-sanitizer", environment_);
-  return compute_sanitizer_;
-}
-
-const std::optional<std::string>& Machine::valgrind() {
-  if (!valgrind_) valgrind_ = find_program("valgrind", environment_);
-  return valgrind_;
 }
 
 void Machine::check_flags() {

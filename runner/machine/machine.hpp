@@ -38,10 +38,6 @@ class Machine {
 
   DependencyGraph& dependencies() { return dependencies_; }
 
-  /// The programs for --sanitize, where they are installed.
-  const std::optional<std::string>& compute_sanitizer();
-  const std::optional<std::string>& valgrind();
-
   /// Null when nothing has asked yet.
   const GpuFacts* known_gpus() const { return gpus_ ? &*gpus_ : nullptr; }
   const PythonFacts* known_python() const { return python_ ? &*python_ : nullptr; }
@@ -59,8 +55,6 @@ class Machine {
   std::optional<PythonFacts> python_;
   std::map<std::string, bool> modules_;
   DependencyGraph dependencies_;
-  std::optional<std::string> compute_sanitizer_;
-  std::optional<std::string> valgrind_;
 };
 
 }  // namespace sr

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "config/scope.hpp"
-#include "plan/cause.hpp"
+#include "model/verdict.hpp"
 
 // The verdict on a module or library that is known to be absent: a skip, unless the config lists it as required.
 namespace sr {

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "plan/signs.hpp"
 #include "util/escape.hpp"
 
 namespace sr {
 namespace {
 
 struct Expansion {
-  const Tools& tools;
+  const Wrappers& wrappers;
   Partners& partners;
   std::vector<Variant>& variants;
 
@@ -23,15 +22,15 @@ struct Expansion {
       if (!run.empty()) base.id += "[" + valid_utf8(run) + "]";
       if (has_ranks(settings->launch.value_or(Launch::Spawn)))
         base.programs = partners.programs(sample, settings->processes);
-      if (settings->start_methods.empty() || sample.kind != SampleKind::Python) {
-        add_tools(std::move(base));
+      if (settings->start_methods.empty() || sample.language() != Language::Python) {
+        add_wrappers(std::move(base));
         continue;
       }
       for (const std::string& method : settings->start_methods) {
         Variant variant = base;
         variant.id += "[" + method + "]";
         variant.start_method = method;
-        add_tools(std::move(variant));
+        add_wrappers(std::move(variant));
       }
     }
   }
@@ -43,7 +42,7 @@ struct Expansion {
     for (const auto& run : runs) {
       Variant whole{&sample, sample.id, run.second, run.first};
       const Settings& settings = *run.second;
-      const bool by_default = settings.split_unless_set || sample.test_kind->traits().splits_by_default;
+      const bool by_default = settings.split_unless_set || sample.kind->traits().splits_by_default;
       if (settings.split_cases.value_or(by_default) && !settings.skip && settings.processes.empty())
         whole.listing = cases_of(whole);
       if (whole.listing == nullptr || whole.listing->cases.empty()) {
@@ -69,21 +68,13 @@ struct Expansion {
     }
   }
 
-  void add_tools(Variant base) const {
+  void add_wrappers(Variant base) const {
     const size_t before = variants.size();
-    for (const Tool* tool : tools) {
-      base.tool = tool;
-      if (suits(base)) add_rank_counts(base, "[" + std::string(tool->name) + "]");
+    for (const Wrapper* wrapper : wrappers) {
+      base.wrapper = wrapper->choose_for(base);
+      if (base.wrapper != nullptr) add_rank_counts(base, "[" + std::string(wrapper->traits().name) + "]");
     }
-    base.tool = nullptr;
     if (variants.size() == before) add_rank_counts(base, "");
-  }
-
-  static bool suits(const Variant& variant) {
-    const std::optional<bool> wanted = variant.settings->sanitize.wanted;
-    if (variant.tool->kind == Tool::Kind::None) return variant.is_replayed();
-    return wanted ? *wanted
-                  : variant.tool->kind == Tool::Kind::Valgrind || needs_gpu(read_signs(variant), *variant.settings);
   }
 
   void add_rank_counts(const Variant& base, const std::string& ending) const {
@@ -107,14 +98,14 @@ struct Expansion {
 
 }  // namespace
 
-std::vector<Variant> expand(const std::vector<Sample>& samples, RuleBook& rules, const Tools& tools, Partners& partners,
-                            const CaseSource& cases_of) {
+std::vector<Variant> expand(const std::vector<Sample>& samples, RuleBook& rules, const Wrappers& wrappers,
+                            Partners& partners, const CaseSource& cases_of) {
   std::vector<Variant> variants;
   variants.reserve(samples.size());
-  const Expansion expansion{tools, partners, variants};
+  const Expansion expansion{wrappers, partners, variants};
   for (const Sample& sample : samples) {
     const RunSettings runs = rules.settings_of(sample);
-    if (sample.test_kind != nullptr) {
+    if (sample.kind->traits().has_cases) {
       expansion.add_cases(sample, runs, rules, cases_of);
     } else {
       expansion.add({&sample, sample.id}, runs);

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "machine/machine.hpp"
-#include "plan/cause.hpp"
-#include "plan/variant.hpp"
+#include "model/variant.hpp"
+#include "model/verdict.hpp"
 
 namespace sr {
 

@@ -11,7 +11,7 @@ namespace sr {
 /// The programs that `processes` starts beside a sample. Each is read once, and stays where it is.
 class Partners {
  public:
-  explicit Partners(Machine& machine) : reader_(machine, {}) {}
+  Partners(Machine& machine, Kinds kinds) : reader_(machine, kinds) {}
 
   /// The program of each rank.
   std::vector<const Sample*> programs(const Sample& sample, const std::vector<RankCommand>& commands);

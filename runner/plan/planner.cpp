@@ -42,7 +42,8 @@ class Planner {
     require_built(sample_);
     for (const Sample* program : plan_.programs) require_built(*program);
     if (plan_.listing != nullptr && plan_.test_case == nullptr) handle_empty_case_list(*plan_.listing);
-    if (plan_.is_replayed()) because("replays its calls of " + join(settings_.sanitize.replay, ", "));
+    if (std::string why = plan_.wrapper != nullptr ? plan_.wrapper->describe(plan_) : ""; !why.empty())
+      because(std::move(why));
     if (sample_.is_helper()) because("a helper: other samples import it, and it only defines things");
     follow_libraries(sample_);
     for (const Sample* program : plan_.programs) follow_libraries(*program);
@@ -76,7 +77,7 @@ class Planner {
   }
 
   void handle_empty_case_list(const CaseList& listing) {
-    const std::string_view framework = sample_.test_kind->traits().name;
+    const std::string_view framework = sample_.kind->traits().name;
     if (!listing.problem.empty()) {
       plan_.verdict = Verdict{Cause::Launch, listing.problem};
     } else if (listing.version > 0) {
@@ -120,8 +121,8 @@ class Planner {
     const Launch without_mpi = plan_.programs.empty() ? Launch::Embedded : Launch::Spawn;
     plan_.launch = settings_.launch.value_or(uses_mpi ? Launch::Mpi : without_mpi);
     const bool is_script_by_name =
-        sample_.kind == SampleKind::Python && (extension(sample_.path) == ".py" || settings_.launch);
-    if (plan_.launch == Launch::Embedded && (!is_script_by_name || !flags_.embed_python || plan_.runs_under_tool())) {
+        sample_.language() == Language::Python && (extension(sample_.path) == ".py" || settings_.launch);
+    if (plan_.launch == Launch::Embedded && (!is_script_by_name || !flags_.embed_python || plan_.is_wrapped())) {
       plan_.launch = Launch::Direct;
     }
   }
@@ -146,8 +147,8 @@ class Planner {
       because(signs_.nccl + (is_group() ? ", so each rank needs its own GPU" : ", so it needs a GPU"));
 
     if (is_needed) least_gpus_ = std::max(1, settings_.gpus.value_or(signs_.multi_gpu ? 2 : 1));
-    if (plan_.tool != nullptr && plan_.tool->kind == Tool::Kind::Cuda && signs_.may_use_gpu.empty())
-      signs_.may_use_gpu = "runs under compute-sanitizer";
+    if (plan_.wrapper != nullptr && plan_.wrapper->traits().uses_gpu && signs_.may_use_gpu.empty())
+      signs_.may_use_gpu = "runs under " + std::string(plan_.wrapper->traits().program);
     wants_gpu_ = least_gpus_ > 0 || !signs_.may_use_gpu.empty();
     if (wants_gpu_) plan_.origins.gpus = signs_.multi_gpu ? "the suffix _mgpu" : "what it needs or may use";
     if (least_gpus_ == 0 && wants_gpu_) because(signs_.may_use_gpu + ", so it may use a GPU");
@@ -174,11 +175,13 @@ class Planner {
     usable_ = plan_.fitting_gpus.empty() ? 0 : within_reach(static_cast<int>(plan_.fitting_gpus.size()));
   }
 
-  std::vector<Room> rooms() const { return rooms_of(*facts_.nodes(is_mpi()), plan_.fitting_gpus); }
+  std::vector<NodeCapacity> capacities() const { return capacities_of(*facts_.nodes(is_mpi()), plan_.fitting_gpus); }
 
   /// One process sees the GPUs of one node only.
   int within_reach(int all) const {
-    return is_group() || facts_.nodes(is_mpi()) == nullptr ? all : std::ranges::max(rooms(), {}, &Room::gpus).gpus;
+    return is_group() || facts_.nodes(is_mpi()) == nullptr
+               ? all
+               : std::ranges::max(capacities(), {}, &NodeCapacity::gpus).gpus;
   }
 
   void place_on_nodes() {
@@ -187,11 +190,11 @@ class Planner {
     if (settings_.nodes > 0) because_of_rule("nodes", std::to_string(settings_.nodes));
     if (settings_.nodes > found)
       skip(Cause::Requirement, fmt::format("needs {} nodes, found {}", settings_.nodes, found),
-           "ask Slurm for that many, or pass a --hostfile");
+           "ask for an allocation of that many, or pass a --hostfile");
     if (nodes == nullptr || plan_.verdict) return;
     // A lease that is larger than the sample needs gives way to what the nodes can offer.
     for (; !plan_.placement && plan_.gpus >= least_gpus_; --plan_.gpus)
-      plan_.placement = place_on(rooms(), {plan_.processes, settings_.cpus, plan_.gpus, settings_.nodes});
+      plan_.placement = place_on(capacities(), {plan_.processes, settings_.cpus, plan_.gpus, settings_.nodes});
     ++plan_.gpus;
     if (!plan_.placement)
       skip(Cause::TooFewGpus, fmt::format("needs {} GPUs, as many on each of its nodes", least_gpus_));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "machine/gpus.hpp"
-#include "plan/plan.hpp"
+#include "model/plan.hpp"
 
 namespace sr {
 

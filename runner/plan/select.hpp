@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/variant.hpp"
+#include "model/variant.hpp"
 
 namespace sr {
 

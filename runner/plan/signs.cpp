@@ -131,9 +131,9 @@ bool starts_mpi_launcher(const Sample& sample) {
   static const Regex kInShell(
       R"(^[^#\n]*?(^|[;&|(`]|\b(exec|time|then|do|else) )\s*(\w+=\S* +)*["']?(\S*/|\$\{?(\w+:-)?)?(?i:mpiexec|mpirun)\b)");
   static const Regex kInPython(R"(^[^#\n]*[(\[=,]\s*f?["'](\S*/)?(mpiexec|mpirun)\b|^\s*["'](mpiexec|mpirun)["'],)");
-  if (sample.kind == SampleKind::Native) return false;
+  if (sample.language() == Language::Native) return false;
   const std::string source = read_file(sample.path, size_t{1} << 20U).value_or("");
-  return (sample.kind == SampleKind::Python ? kInPython : kInShell).search(source);
+  return (sample.language() == Language::Python ? kInPython : kInShell).search(source);
 }
 
 bool mentions_mpi4py(const Sample& sample) {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "machine/dependencies.hpp"
-#include "plan/variant.hpp"
+#include "model/variant.hpp"
 
 namespace sr {
 

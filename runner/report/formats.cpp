@@ -8,8 +8,7 @@
 #include <csignal>
 #include <set>
 
-#include "discovery/compiled_source.hpp"
-#include "machine/elf.hpp"
+#include "discovery/non_samples.hpp"
 #include "report/background_writer.hpp"
 #include "util/error.hpp"
 #include "util/fd.hpp"
@@ -22,10 +21,7 @@ namespace {
 
 /// What a flag takes for its file when the user leaves that out, as in `--junit *.py`.
 bool is_sample_or_config(const std::string& path) {
-  if (!is_file(path)) return false;
-  const std::string head = read_file(path, 8).value_or("");
-  return has(Strings{".py", ".toml"}, extension(path)) || is_compiled_source(path) || head.starts_with("#!") ||
-         starts_like_elf(head);
+  return is_file(path) && (extension(path) == ".toml" || looks_like_program(path));
 }
 
 TargetType type_of(const std::string& target) {

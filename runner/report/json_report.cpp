@@ -8,7 +8,7 @@ std::optional<std::string_view> unless_empty(std::string_view text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
-JsonWriter to_json(const Result& result) {
+JsonWriter result_to_json(const Result& result) {
   const Verdict& verdict = result.verdict;
   const bool has_cause = verdict.cause != Cause::None && verdict.cause != Cause::NotRun;
   Strings logs;
@@ -38,7 +38,7 @@ std::string json_report(const RunRecord& record) {
   JsonWriter json;
   json.field("format", 1).field("summary", summary).field("started", record.header.started);
   json.field("seconds", record.seconds).field("machine", record.header.machine);
-  return json.field("missing_shards", record.missing_shards).document("samples", record.results, to_json);
+  return json.field("missing_shards", record.missing_shards).document("samples", record.results, result_to_json);
 }
 
 }  // namespace sr

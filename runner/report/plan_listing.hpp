@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/plan.hpp"
+#include "model/plan.hpp"
 #include "report/terminal.hpp"
 
 namespace sr {

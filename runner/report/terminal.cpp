@@ -75,8 +75,7 @@ std::string fit_to_width(std::string_view text, size_t columns) {
   size_t cut = 0;
   for (size_t at = 0; at < text.size();) {
     if (used < columns) cut = at;
-    // From U+1100 on, some characters take two columns. Counting them all so errs on the safe side.
-    used += static_cast<unsigned char>(text[at]) >= 0xE1 && !text.substr(at).starts_with("\xE2\x80") ? 2 : 1;
+    used += display_width(text.substr(at));
     at += std::max<size_t>(1, utf8_length(text.substr(at)));
     if (used > columns) return std::string(text.substr(0, cut)) + (columns > 0 ? "…" : "");
   }

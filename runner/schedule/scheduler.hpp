@@ -7,43 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "schedule/resources.hpp"
 #include "util/clock.hpp"
 
 namespace sr {
-
-struct Demand {
-  int slots = 1;                  ///< more than the machine has means all of them
-  int gpus = 0;                   ///< on each of its nodes
-  std::vector<int> fitting_gpus;  ///< those it may lease; empty when any will do
-  std::vector<std::string> locks;
-  int nodes = 1;
-  int slots_each = 0;  ///< on each node; 0 for `slots`. Negative for all that the node has
-
-  auto operator<=>(const Demand&) const = default;
-};
 
 struct Task {
   Demand demand;
   std::optional<Seconds> estimate;
   bool held = false;  ///< not in line until `put_back`
-};
-
-struct NodeCapacity {
-  int slots = 1;
-  int gpus = 0;
-};
-
-struct Capacity {
-  int slots = 1;
-  int gpus = 0;
-  int jobs_per_gpu = 1;
-  std::vector<NodeCapacity> nodes;  ///< whose GPUs are numbered through; empty for one that has everything
-};
-
-struct Lease {
-  size_t task = 0;
-  std::vector<int> gpus;
-  std::vector<int> nodes;
 };
 
 /// Decides what starts when, as a pure function of the calls made to it.

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/notice.hpp"
 #include "store/record.hpp"
 
 // The one ordered stream that all reporting listens to. An event's references hold only during the call.
@@ -31,16 +32,6 @@ struct SampleRetried {
 struct SampleFinished {
   size_t index;
   const Result& result;
-};
-struct OutputLine {
-  std::string_view id;
-  std::optional<int> rank;
-  std::string_view text;
-};
-struct Notice {
-  enum class Level { Detail, Note, Warning };
-  Level level;
-  std::string text;
 };
 /// Several times a second.
 struct Tick {};

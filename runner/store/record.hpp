@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/cause.hpp"
+#include "model/verdict.hpp"
 #include "plan/select.hpp"
 #include "store/inputs.hpp"
 #include "util/clock.hpp"

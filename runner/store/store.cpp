@@ -28,7 +28,9 @@ void Store::remove_run(const std::string& run, Kinds kinds) {
   const std::string logs = join_path(run, "logs");
   if (!is_link(logs)) {
     for (const FolderEntry& entry : list_folder(logs).value_or(std::vector<FolderEntry>())) {
-      const auto is_its_report = [&](const Kind* kind) { return kind->traits().log_ending == extension(entry.name); };
+      const auto is_its_report = [&](const Kind* kind) {
+        return !kind->traits().log_ending.empty() && entry.name.ends_with(kind->traits().log_ending);
+      };
       if (has(kLogEndings, extension(entry.name)) || std::ranges::any_of(kinds, is_its_report))
         ::unlink(join_path(logs, entry.name).c_str());
     }

@@ -26,8 +26,7 @@ LocalJob::LocalJob(uint64_t id, JobSpec spec, Services services)
 
 /// Waiting for a warm host is no part of a sample's time.
 bool LocalJob::begin() {
-  for (const ProcessSpec& rank : spec_.ranks) {
-    ImportPrefix* const prefix = rank.script ? rank.script->warm : nullptr;
+  for (ImportPrefix* const prefix : spec_.warm) {
     if (prefix != nullptr && !services_.hosts.is_settled(prefix, services_.poller)) return false;
   }
   stopwatch_.emplace(services_.poller);
@@ -119,11 +118,22 @@ void LocalJob::watch_ranks() {
     // A Python's report comes before its exit, at which it may still crash.
     const bool is_news = process.is_done() || outcome.mpi.abort_code ? !std::exchange(ends_[i].is_final, true)
                                                                      : outcome.python && !ends_[i].how;
-    if (is_news && outcome.has_ended()) ends_[i].how = spec_.classify(outcome);
+    if (is_news && outcome.has_ended()) report_ended(i, outcome);
     // Whether that case failed or skipped is read once it has been stopped.
     if (outcome.case_gave_up && !ends_[i].how) ends_[i].how = RankEnd::Skipped;
     if (process.is_done() && outcome.status == 0) ranks_[i].release();
   }
+  react_to_ends();
+}
+
+void LocalJob::take_rank_end(size_t index, RankEnd how) {
+  ends_[index].how = how;
+  react_to_ends();
+}
+
+void LocalJob::react_to_ends() {
+  // The answer may end the job, or let an abort go ahead, so the next wait must not block.
+  if (awaits_classification()) return services_.poller.hurry();
   if (stopping_) return;
   const auto any = [&](RankEnd how) { return std::ranges::count(ends_, how, &End::how) > 0; };
   if (any(RankEnd::Failed)) return end_after_failure();
@@ -167,7 +177,7 @@ void LocalJob::stop(Seconds grace, bool dump_stacks) {
   services_.poller.hurry();
   for (size_t i = 0; i < ranks_.size(); ++i) {
     ranks_[i].process().stop(services_.poller, grace,
-                             dump_stacks && spec_.ranks[i].script && spec_.ranks[i].tool.empty());
+                             dump_stacks && spec_.ranks[i].python && spec_.ranks[i].wrapper.empty());
   }
 }
 

@@ -36,6 +36,8 @@ class LocalJob final : public Job {
   void check_timeout();
   std::optional<Instant> last_exit_time();
   void watch_ranks();
+  void take_rank_end(size_t index, RankEnd how) override;
+  void react_to_ends();
   void end_after_failure();
   void watch_launcher();
   void stop(Seconds grace, bool dump_stacks = false);

@@ -7,16 +7,10 @@
 
 #include "keeper/keeper.hpp"
 #include "keeper/tree.hpp"
-#include "supervise/outcome.hpp"
+#include "model/outcome.hpp"
 #include "supervise/stream.hpp"
 
 namespace sr {
-
-/// A keeper's refusal to start a command. Nothing ran, so another keeper may try.
-struct Refusal {
-  std::string reason;
-  std::string context;  ///< what a host would have to share with the command to serve it; empty if none could
-};
 
 /// One program and all that descends from it, from its start until the last of them is gone.
 class Process {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "keeper/channel.hpp"
-#include "supervise/outcome.hpp"
+#include "model/outcome.hpp"
 
 namespace sr {
 

@@ -16,12 +16,12 @@ constexpr size_t kHelloEnvironment = 4;
 
 Rank::Rank(const JobSpec& job, size_t index, std::string token, Watchlist& watchlist, Services services)
     : job_(job),
-      spec_(job.ranks[index]),
+      recipe_(job.ranks[index]),
       index_(index),
       token_(std::move(token)),
       services_(services),
       process_(job.log_prefix_of(index), watchlist, job.sink_of(index)),
-      search_{.prefix = spec_.script ? spec_.script->warm : nullptr} {
+      search_{.prefix = job.warm_prefix_of(index)} {
   process_.outcome().rank = job.first_rank + index;
 }
 
@@ -51,9 +51,9 @@ void Rank::advance(bool may_start) {
     if (!proxy_.channel.is_open()) process_.stop(poller, Seconds(0));
   }
   if (may_start && process_.is_unstarted() && (attached_ || !job_.launcher)) start();
-  if (reports_ && job_.numbered) watch_case();
+  if (artifacts_ && job_.numbered) watch_case();
   if (process_.is_done() && holds_keeper_) {
-    if (reports_) reports_->collect(process_.outcome(), job_.log_prefix_of(index_));
+    if (artifacts_) artifacts_->collect(process_.outcome(), job_.log_prefix_of(index_));
     lost_its_host_ = search_.host && process_.outcome().keeper_lost;
     return_keeper();
   }
@@ -63,48 +63,48 @@ void Rank::advance(bool may_start) {
 void Rank::watch_case() {
   ProcessOutcome& outcome = process_.outcome();
   if (process_.is_done() || outcome.has_ended() || !services_.poller.reached(next_look_)) return;
-  outcome.case_gave_up = reports_->case_gave_up();
+  outcome.case_gave_up = artifacts_->case_gave_up();
   if (outcome.case_gave_up) outcome.ended = Clock::now();
   next_look_ = services_.poller.now() + kLookInterval;
   services_.poller.reached(next_look_);
 }
 
 void Rank::start() {
-  if (!spec_.problem.empty()) return process_.fail_to_start(spec_.problem);
+  if (!recipe_.problem.empty()) return process_.fail_to_start(recipe_.problem);
   if (auto keeper = services_.hosts.acquire(search_, services_.poller)) return start_with(std::move(*keeper), {});
   if (search_.prefix != nullptr) return;
   Strings prefix;
-  if (spec_.script) {
-    prefix = spec_.script->interpreter;
+  if (recipe_.python) {
+    prefix = recipe_.python->interpreter;
     prefix.push_back(bootstrap_path());
-    append(prefix, spec_.script->options);
+    append(prefix, recipe_.python->options);
   }
   start_with(attached_ ? std::exchange(proxy_, {}) : services_.workspace.take_keeper(), std::move(prefix));
 }
 
 void Rank::start_with(Keeper keeper, Strings prefix) {
   if (!search_.note.empty() && index_ == 0 && job_.on_note) job_.on_note(std::exchange(search_.note, {}));
-  Command command = spec_.command;
-  if (spec_.script) {
+  Command command = recipe_.command;
+  if (recipe_.python) {
     append(prefix,
-           Strings{job_.numbered ? "rank" : "run", services_.workspace.socket_path(), token_, spec_.script->root});
+           Strings{job_.numbered ? "rank" : "run", services_.workspace.socket_path(), token_, recipe_.python->root});
     command.argv.insert(command.argv.begin(), prefix.begin(), prefix.end());
   }
-  if (!spec_.tool.empty() || spec_.report)
-    reports_.emplace(services_.workspace.make_memory_folder(), spec_).prepare(command);
-  std::vector<Handover> handovers = spec_.handovers;
+  if (!recipe_.wrapper.empty() || !recipe_.artifacts.empty())
+    artifacts_.emplace(services_.workspace.make_memory_folder(), recipe_).prepare(command);
+  std::vector<Handover> handovers = job_.handovers;
   if (attached_) {
     const Strings given(hello_.words.begin() + kHelloEnvironment, hello_.words.end());
     command.env = overlaid(parse_environment(given), command.env);
     handovers = decode_targets(hello_.word(kHelloTargets), hello_.fds);
   }
-  if (!search_.host) preload_observer(command.env, spec_.observation, token_, services_.workspace);
+  if (!search_.host) preload_observer(command.env, recipe_.observation, token_, services_.workspace);
   const Fd input = job_.input && index_ == 0 ? readable_text(*job_.input) : Fd();
   handovers.push_back({input ? input.get() : null_device(), 0});
   using Output = Process::Output;
-  const Output output = spec_.merges_streams                         ? Output::BothOnTerminal
-                        : spec_.observation == Observation::Terminal ? Output::StdoutOnTerminal
-                                                                     : Output::Pipes;
+  const Output output = job_.merges_streams                            ? Output::BothOnTerminal
+                        : recipe_.observation == Observation::Terminal ? Output::StdoutOnTerminal
+                                                                       : Output::Pipes;
   holds_keeper_ = true;
   process_.start(services_.poller, std::move(keeper), std::move(command), std::move(handovers), output);
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "supervise/host_pool.hpp"
+#include "supervise/artifacts.hpp"
 #include "supervise/job_spec.hpp"
 #include "supervise/process.hpp"
-#include "supervise/reports.hpp"
+#include "warm/host_pool.hpp"
 
 namespace sr {
 
@@ -41,12 +41,12 @@ class Rank {
   void watch_case();
 
   const JobSpec& job_;
-  const ProcessSpec& spec_;
+  const ProcessRecipe& recipe_;
   size_t index_;
   std::string token_;
   Services services_;
   Process process_;
-  std::optional<Reports> reports_;
+  std::optional<Artifacts> artifacts_;
   HostSearch search_;
   Instant next_look_;
   int refusals_ = 0;

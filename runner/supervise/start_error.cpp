@@ -6,6 +6,7 @@
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
+#include "util/text_file.hpp"
 
 namespace sr {
 namespace {
@@ -35,7 +36,8 @@ std::string explain_exec_error(const std::string& program, int error) {
   if (!words.empty() && line.ends_with('\r')) return std::string(kCrlf);
   if (!words.empty())
     return "its #! interpreter " + words[0] + (error == ENOENT ? " was not found" : ": " + errno_text(error));
-  if (line.starts_with("\xEF\xBB\xBF#!")) return "a byte order mark stands before its #! line; save it without one";
+  if (without_bom(line).starts_with("#!") && !line.starts_with("#!"))
+    return "a byte order mark stands before its #! line; save it without one";
 
   const ElfInfo elf = read_elf(program);
   if (elf.is_foreign) return "it was built for another processor architecture";
@@ -52,11 +54,11 @@ std::string explain_start_error(const Command& command, int error, std::string_v
   return "cannot start: " + explain_exec_error(command.argv.front(), error);
 }
 
-std::string check_env_interpreter(const Command& command) {
-  const Strings words = shebang_words(first_line(command.argv.front()));
+std::string check_env_interpreter(const std::string& script, const Environment& environment) {
+  const Strings words = shebang_words(first_line(script));
   if (words.size() != 2 || file_name(words[0]) != "env" || words[1].starts_with('-')) return {};
   if (words[1].ends_with('\r')) return "cannot start: " + std::string(kCrlf);
-  if (contains(words[1], "/") || find_program(words[1], command.env)) return {};
+  if (contains(words[1], "/") || find_program(words[1], environment)) return {};
   return "cannot start: its #! interpreter " + words[1] + " is not on PATH";
 }
 

@@ -12,6 +12,6 @@ std::string explain_start_error(const Command& command, int error, std::string_v
 
 /// For a script that starts with "#!/usr/bin/env NAME", why env will not find NAME; empty if it will. The kernel
 /// starts env well enough, so without this the failure would look like the script's own.
-std::string check_env_interpreter(const Command& command);
+std::string check_env_interpreter(const std::string& script, const Environment& environment);
 
 }  // namespace sr

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
+#include "model/outcome.hpp"
 #include "supervise/line_splitter.hpp"
 #include "supervise/log_file.hpp"
-#include "supervise/outcome.hpp"
 #include "supervise/output_search.hpp"
 #include "util/poller.hpp"
 

@@ -11,18 +11,18 @@
 
 namespace sr {
 
-uint64_t Supervisor::start(JobSpec spec) {
+JobId Supervisor::start(JobSpec spec) {
   return adopt(std::make_unique<LocalJob>(last_id_ + 1, std::move(spec), Services{workspace_, hosts_, poller_}));
 }
 
-uint64_t Supervisor::adopt(std::unique_ptr<Job> job) {
+JobId Supervisor::adopt(std::unique_ptr<Job> job) {
   job->advance();
   if (job->is_done()) poller_.hurry();
   jobs_[++last_id_] = std::move(job);
   return last_id_;
 }
 
-std::vector<std::pair<uint64_t, Outcome>> Supervisor::step() {
+News Supervisor::step() {
   poller_.readable(interrupt::fd());
   poller_.readable(workspace_.listener());
   poller_.wait();
@@ -30,13 +30,17 @@ std::vector<std::pair<uint64_t, Outcome>> Supervisor::step() {
 
   take_calls();
   hosts_.advance(poller_);
-  std::vector<std::pair<uint64_t, Outcome>> over;
+  News news;
   for (auto& [id, job] : jobs_) {
     job->advance();
-    if (job->is_done()) over.emplace_back(id, job->take_outcome());
+    if (job->is_done()) {
+      news.finished.push_back({id, job->take_outcome()});
+      continue;
+    }
+    for (EndedRank& rank : job->take_ended_ranks()) news.ended_ranks.emplace_back(std::move(rank)).job = id;
   }
-  for (const auto& entry : over) jobs_.erase(entry.first);
-  return over;
+  for (const FinishedJob& finished : news.finished) jobs_.erase(finished.job);
+  return news;
 }
 
 void Supervisor::cancel_all(bool at_once) {

@@ -19,11 +19,13 @@ class Supervisor {
   HostPool& hosts() { return hosts_; }
   Poller& poller() { return poller_; }
 
-  uint64_t start(JobSpec spec);
-  uint64_t adopt(std::unique_ptr<Job> job);
+  JobId start(JobSpec spec);
+  JobId adopt(std::unique_ptr<Job> job);
 
-  /// Waits for something to happen, deals with it, and returns the jobs that are now over.
-  std::vector<std::pair<uint64_t, Outcome>> step();
+  /// Waits for something to happen, and deals with it.
+  News step();
+  /// The answer to one of the last step's `ended_ranks`.
+  void classify(const EndedRank& rank, RankEnd how) { jobs_.at(rank.job)->classify(rank.index, how); }
 
   void cancel_all(bool at_once);
 
@@ -38,8 +40,8 @@ class Supervisor {
   Workspace workspace_;
   HostPool hosts_;
   std::vector<Channel> callers_;
-  std::map<uint64_t, std::unique_ptr<Job>> jobs_;
-  uint64_t last_id_ = 0;
+  std::map<JobId, std::unique_ptr<Job>> jobs_;
+  JobId last_id_ = 0;
   std::optional<Instant> pause_deadline_;
 };
 

@@ -1,5 +1,5 @@
 // usage: witness FILE PROGRAM [ARGUMENT...]
-// Stands between a sanitizer and its target, and writes the target's wait status to FILE. A sanitizer's own exit code
+// Stands between a wrapper and its target, and writes the target's wait status to FILE. A wrapper's own exit code
 // does not show that it ran the target at all, nor how that ended.
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,5 +1,7 @@
 #include "util/escape.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 
 namespace sr {
@@ -9,14 +11,18 @@ bool is_continuation(char c) {
   return (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
 }
 
-/// C0 and C1 controls, bidirectional overrides, and the two code points that XML forbids.
+/// The first code point of `text`, and its length in bytes; 0 if it is not valid.
+std::pair<utf8proc_int32_t, size_t> decode(std::string_view text) {
+  utf8proc_int32_t code = 0;
+  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  return length > 0 ? std::pair(code, static_cast<size_t>(length)) : std::pair(0, size_t{0});
+}
+
+/// Controls, bidirectional embeddings, overrides and isolates, and the two code points that XML forbids.
 bool is_unprintable(std::string_view character) {
-  const auto lead = static_cast<unsigned char>(character[0]);
-  if (character.size() == 1) return lead < 0x20 || lead == 0x7F;
-  return (character >= "\xC2\x80" && character <= "\xC2\x9F") ||
-         (character.starts_with("\xE2\x80") && character[2] >= '\xAA' && character[2] <= '\xAE') ||
-         (character.starts_with("\xE2\x81") && character[2] >= '\xA6' && character[2] <= '\xA9') ||
-         character == "\xEF\xBF\xBE" || character == "\xEF\xBF\xBF";
+  const utf8proc_int32_t code = decode(character).first;
+  return utf8proc_category(code) == UTF8PROC_CATEGORY_CC || (code >= 0x202A && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069) || code == 0xFFFE || code == 0xFFFF;
 }
 
 template <class Keep>
@@ -48,15 +54,11 @@ std::string escaped(std::string_view text, Keep keep) {
 }  // namespace
 
 size_t utf8_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = 2 + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
-  if (text.size() < length || !std::ranges::all_of(text.substr(1, length - 1), is_continuation)) return 0;
-  const auto second = static_cast<unsigned char>(text[1]);
-  const bool overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
-  const bool out_of_range = (lead == 0xED && second > 0x9F) || (lead == 0xF4 && second > 0x8F);
-  return overlong || out_of_range ? 0 : length;
+  return decode(text).second;
+}
+
+size_t display_width(std::string_view text) {
+  return static_cast<size_t>(utf8proc_charwidth(decode(text).first));
 }
 
 std::string valid_utf8(std::string_view text) {

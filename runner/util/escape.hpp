@@ -10,6 +10,8 @@ namespace sr {
 
 /// The length of the valid UTF-8 character that starts `text`, or 0.
 size_t utf8_length(std::string_view text);
+/// The columns that the character which starts `text` takes on a terminal.
+size_t display_width(std::string_view text);
 
 /// `text` with each byte that is not valid UTF-8 spelled \xNN.
 std::string valid_utf8(std::string_view text);

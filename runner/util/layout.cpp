@@ -1,5 +1,6 @@
 #include "util/layout.hpp"
 
+#include "util/environment.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 
@@ -11,6 +12,16 @@ std::string helper_path(std::string_view name) {
     return own.ends_with("/libexec/sample-runner") ? own : join_path(parent_folder(own), "libexec/sample-runner");
   }();
   return join_path(folder, name);
+}
+
+const std::string& own_command() {
+  static const std::string command = [] {
+    const std::string path = real_path("/proc/self/exe");
+    if (real_path(find_program("sample-runner", current_environment()).value_or("/")) == path)
+      return std::string("sample-runner");
+    return contains(shown_path(path), "/") ? operand(shown_path(path)) : path;
+  }();
+  return command;
 }
 
 }  // namespace sr

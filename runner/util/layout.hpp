@@ -9,4 +9,7 @@ namespace sr {
 /// tree and an installed tree can both be moved.
 std::string helper_path(std::string_view name);
 
+/// How to call this program from the current folder.
+const std::string& own_command();
+
 }  // namespace sr

@@ -54,4 +54,8 @@ std::string normal_path(std::string_view path) {
   return result;
 }
 
+std::string operand(std::string_view path) {
+  return (path.starts_with('-') ? "./" : "") + std::string(path);
+}
+
 }  // namespace sr

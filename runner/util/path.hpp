@@ -25,4 +25,7 @@ std::string_view relative_to(std::string_view path, std::string_view folder);
 /// Without ".", "..", doubled or trailing slashes.
 std::string normal_path(std::string_view path);
 
+/// A path that no program can take for an option.
+std::string operand(std::string_view path);
+
 }  // namespace sr

@@ -2,6 +2,8 @@
 
 #include <iconv.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdint>
 
@@ -12,6 +14,10 @@ namespace sr {
 namespace {
 
 using namespace std::string_view_literals;
+
+/// The longer first, since that of UTF-16 is the start of one of UTF-32.
+constexpr auto kByteOrderMarks = std::to_array<std::pair<std::string_view, const char*>>(
+    {{"\xFF\xFE\0\0"sv, "UTF-32"}, {"\0\0\xFE\xFF"sv, "UTF-32"}, {"\xFF\xFE", "UTF-16"}, {"\xFE\xFF", "UTF-16"}});
 
 std::string to_utf8(std::string text, const char* encoding, const std::string& path) {
   iconv_t converter = ::iconv_open("UTF-8", encoding);
@@ -38,19 +44,19 @@ std::string read_text_file(const std::string& path, size_t limit) {
   if (text.size() > limit) {
     throw UsageError(shown_path(path) + ": larger than the limit of " + std::to_string(limit >> 20U) + " MiB");
   }
-  if (text.starts_with("\xFF\xFE\0\0"sv) || text.starts_with("\0\0\xFE\xFF"sv)) {
-    text = to_utf8(std::move(text), "UTF-32", path);
-  } else if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    text = to_utf8(std::move(text), "UTF-16", path);
-  } else if (text.size() >= 4 && ((text[0] == '\0' && text[2] == '\0') || (text[1] == '\0' && text[3] == '\0'))) {
-    throw UsageError(shown_path(path) + ": looks like UTF-16 without a byte order mark; save it as UTF-8");
-  }
+  const auto* const declared =
+      std::ranges::find_if(kByteOrderMarks, [&](const auto& mark) { return text.starts_with(mark.first); });
+  if (declared != kByteOrderMarks.end()) text = to_utf8(std::move(text), declared->second, path);
   size_t size = 0;
-  for (size_t at = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; at < text.size(); ++at) {
+  for (size_t at = text.size() - without_bom(text).size(); at < text.size(); ++at) {
     if (text[at] != '\r' || text[at + 1] != '\n') text[size++] = text[at];
   }
   text.resize(size);
   return text;
+}
+
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
 }  // namespace sr

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "config/settings.hpp"
-#include "plan/cause.hpp"
+#include "model/verdict.hpp"
 #include "verdict/line_cursor.hpp"
 
 namespace sr {

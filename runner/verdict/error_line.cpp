@@ -144,4 +144,17 @@ bool has_library_error_report(std::string_view text) {
   return contains(text, "]PETSC ERROR: ");
 }
 
+std::optional<std::string> find_compiled_in_report(std::string_view stderr_text) {
+  // UBSan's summary, if it prints one, says less than its first line.
+  static const Regex kReport(R"(^\S+:\d+:\d+: runtime error: .*|\bSUMMARY: \w+Sanitizer: .*)");
+  static const Regex kOpening(R"(\b(?:ERROR|WARNING): \w+Sanitizer: .*)");
+  for (const Regex* pattern : {&kReport, &kOpening}) {
+    if (const auto line = pattern->find(stderr_text, 0, stderr_text.size())) {
+      return std::string(pattern == &kReport && !line->starts_with("SUMMARY: ") ? *line
+                                                                                : line->substr(line->find(' ') + 1));
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace sr

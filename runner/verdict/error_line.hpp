@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,5 +29,8 @@ bool sounds_like_error(std::string_view line);
 
 /// Whether the output holds the report of a library that exits with its own error numbers, which may include 77.
 bool has_library_error_report(std::string_view text);
+
+/// The first report of AddressSanitizer or its kin, on one line.
+std::optional<std::string> find_compiled_in_report(std::string_view stderr_text);
 
 }  // namespace sr

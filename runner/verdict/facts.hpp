@@ -5,8 +5,8 @@
 #include <string>
 
 #include "machine/machine.hpp"
-#include "plan/plan.hpp"
-#include "supervise/outcome.hpp"
+#include "model/outcome.hpp"
+#include "model/plan.hpp"
 
 namespace sr {
 

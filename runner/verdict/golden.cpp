@@ -18,19 +18,9 @@
 namespace sr {
 namespace {
 
-/// What the golden file is to hold: rank after rank, so that the order in which they happened to write does not matter.
-std::deque<std::string_view> pieces_of(const Strings& output) {
-  std::deque<std::string_view> pieces;
-  for (const std::string& text : output) {
-    if (!pieces.empty() && !pieces.back().ends_with('\n')) pieces.emplace_back("\n");
-    if (!text.empty()) pieces.emplace_back(text);
-  }
-  return pieces;
-}
-
 Strings joined(const Strings& output) {
   Strings whole(1);
-  const auto pieces = pieces_of(output);
+  const auto pieces = golden_pieces(output);
   whole[0].reserve(std::transform_reduce(pieces.begin(), pieces.end(), size_t{0}, std::plus(), std::ranges::size));
   for (const std::string_view piece : pieces) whole[0] += piece;
   return whole;
@@ -42,7 +32,7 @@ bool differ_in_spaces_only(const std::string& one, const std::string& other) {
 }
 
 bool holds_exactly(const std::string& path, const Strings& output) {
-  std::deque<std::string_view> pieces = pieces_of(output);
+  std::deque<std::string_view> pieces = golden_pieces(output);
   bool is_same = !pieces.empty();
   read_in_pieces(path, [&](std::string_view read) {
     while (is_same && !read.empty()) {
@@ -75,25 +65,18 @@ Verdict compare_with_file(const Strings& output, const std::string& path, const 
 
 }  // namespace
 
-Verdict check_golden(Strings output, const Plan& plan, GoldenOwners* updated) {
-  const std::string path = golden_path(plan);
-  if (!plan.settings->compare && output.size() != 1) output = joined(output);
-  Verdict verdict = compare_with_file(output, path, *plan.settings);
-  if (updated == nullptr) return verdict;
-  make_folders(std::string(parent_folder(path)));
-  const std::string file = join_path(real_path(std::string(parent_folder(path))), file_name(path));
-  const auto [owner, is_first] = updated->try_emplace(real_path(file), plan.id);
-  if (verdict.cause == Cause::None) return verdict;
-  if (!is_first) {
-    verdict.reason =
-        owner->second == plan.id
-            ? "stdout differs from one attempt to the next, so " + shown_path(path) + " cannot hold it"
-            : fmt::format("{} holds the output of {}, which differs; put {{ranks}}, {{run}} or {{stem}} in its name",
-                          shown_path(path), owner->second);
-    return verdict;
+std::deque<std::string_view> golden_pieces(const Strings& output) {
+  std::deque<std::string_view> pieces;
+  for (const std::string& text : output) {
+    if (!pieces.empty() && !pieces.back().ends_with('\n')) pieces.emplace_back("\n");
+    if (!text.empty()) pieces.emplace_back(text);
   }
-  replace_file_in_pieces(owner->first, [&](const TextSink& write) { std::ranges::for_each(pieces_of(output), write); });
-  return {Cause::None, "wrote " + shown_path(path)};
+  return pieces;
+}
+
+Verdict check_golden(Strings& output, const Plan& plan) {
+  if (!plan.settings->compare && output.size() != 1) output = joined(output);
+  return compare_with_file(output, golden_path(plan), *plan.settings);
 }
 
 }  // namespace sr

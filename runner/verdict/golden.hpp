@@ -1,17 +1,15 @@
 #pragma once
 
-#include <string>
-#include <unordered_map>
+#include <deque>
 
-#include "plan/plan.hpp"
+#include "model/plan.hpp"
 
 namespace sr {
 
-/// For each golden file, the id of the sample that wrote or matched it in this run.
-using GoldenOwners = std::unordered_map<std::string, std::string>;
+/// What a golden file is to hold: rank after rank, so that the order in which they happened to write does not matter.
+std::deque<std::string_view> golden_pieces(const Strings& output);
 
-/// Holds the stdout of each rank against the golden file. With `updated`, a file that differs and has no owner yet is
-/// rewritten, and the pass's reason says so.
-Verdict check_golden(Strings output, const Plan& plan, GoldenOwners* updated);
+/// Holds the stdout of each rank against the golden file. It may join them into one.
+Verdict check_golden(Strings& output, const Plan& plan);
 
 }  // namespace sr

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/plan.hpp"
-#include "supervise/outcome.hpp"
+#include "model/outcome.hpp"
+#include "model/plan.hpp"
 
 namespace sr {
 

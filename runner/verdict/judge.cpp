@@ -18,7 +18,7 @@ std::string launcher_text(const Outcome& outcome) {
 }
 
 std::string_view launcher_advice(const Launcher& launcher) {
-  return launcher.plugin.empty() ? "pass --mpiexec with its own launcher" : "put its own mpiexec first on PATH";
+  return !launcher.starts_steps() ? "pass --mpiexec with its own launcher" : "put its own mpiexec first on PATH";
 }
 
 /// Where every rank has spoken for itself, the launcher can only add that ranks which all exited with 0 did so
@@ -105,7 +105,7 @@ std::vector<RankVerdict> judge_each_rank(const Outcome& outcome, const std::opti
     const RankVerdict speaker = verdicts.front();
     std::erase_if(verdicts, [&](const RankVerdict& rank) {
       const bool is_silent = plan.test_case != nullptr
-                                 ? rank.process->case_report.empty() && rank.verdict.cause == Cause::Exit
+                                 ? rank.process->test_report().empty() && rank.verdict.cause == Cause::Exit
                                  : is_silent_failure(rank.verdict, *rank.process);
       return is_silent && exit_code_of(*rank.process) == exit_code_of(*speaker.process);
     });

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "plan/plan.hpp"
-#include "supervise/outcome.hpp"
+#include "model/outcome.hpp"
+#include "model/plan.hpp"
 #include "verdict/facts.hpp"
 
 namespace sr {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "plan/plan.hpp"
-#include "supervise/outcome.hpp"
+#include "model/outcome.hpp"
+#include "model/plan.hpp"
 #include "verdict/facts.hpp"
 #include "verdict/signatures.hpp"
 

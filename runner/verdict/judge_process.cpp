@@ -7,13 +7,10 @@
 #include <csignal>
 
 #include "mpi/messages.hpp"
-#include "supervise/log_file.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "verdict/error_line.hpp"
-#include "verdict/findings.hpp"
 #include "verdict/judge_absence.hpp"
-#include "verdict/judge_tool.hpp"
 
 namespace sr {
 namespace {
@@ -26,7 +23,7 @@ constexpr size_t kLongestReason = 500;
 class ProcessJudge {
  public:
   ProcessJudge(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts)
-      : process_(process), plan_(plan), absence_(process, plan, facts) {}
+      : process_(process), plan_(plan), facts_(facts), absence_(process, plan, facts) {}
 
   Verdict judge() {
     if (!process_.start_error.empty()) return {Cause::Launch, process_.start_error};
@@ -34,8 +31,7 @@ class ProcessJudge {
     if (const PythonEnding* python = fatal_python_error()) return judge_python(python->errors);
     const std::optional<int> code = exit_code_of(process_);
     Verdict own = code ? judge_exit(*code) : process_.status ? judge_signal(*process_.status) : Verdict();
-    const Kind* kind = plan_.program_of(static_cast<int>(process_.rank)).test_kind;
-    return kind != nullptr ? judge_test_program(*kind, std::move(own), code || !process_.status) : own;
+    return plan_.program_of(static_cast<int>(process_.rank)).kind->refine(std::move(own), process_, plan_, facts_);
   }
 
  private:
@@ -55,32 +51,6 @@ class ProcessJudge {
 
   bool is_skip_code(int code) const { return has(plan_.settings->skip_exit_codes, code); }
 
-  /// By its report, since its main may return anything. `own` is the verdict that its exit status calls for.
-  Verdict judge_test_program(const Kind& kind, Verdict own, bool exited) {
-    using Result = CaseReport::Result;
-    const std::string text = read_file(process_.case_report, kLargestLog).value_or("");
-    const CaseReport report = kind.read_report({text, process_.out.tail, plan_.test_case});
-    if (report.result == Result::Failed) {
-      if (auto verdict = absence_.of_error(report.exception, Death::Exception)) return *verdict;
-      return {.cause = exited ? Cause::Exit : Cause::Signal,
-              .reason = as_reason(report.reason),
-              .detail = std::string(trim(report.detail) == report.reason ? "" : report.detail)};
-    }
-    if (report.result == Result::Unknown)
-      return own.cause == Cause::Self && !report.reason.empty() ? Verdict{Cause::Exit, as_reason(report.reason)} : own;
-    if (process_.mpi.abort_code) return own;
-    const bool ended_well = own.status() != Status::Failed || (exited && report.excuses_exit_code);
-    if (report.result == Result::Skipped && ended_well)
-      return {Cause::Self, report.reason.empty() ? "skipped itself" : as_reason(report.reason)};
-    if (report.result == Result::Passed) return report.excuses_exit_code && exited ? Verdict() : own;
-    const std::string place = report.result == Result::Unfinished ? as_reason(report.reason) : "";
-    if (own.status() == Status::Failed && !place.empty()) own.reason.insert(0, place + ": ");
-    // Many a main sends the reports of the ranks above 0 nowhere.
-    if (own.status() != Status::Passed || (process_.rank > 0 && process_.case_report.empty())) return own;
-    if (report.result == Result::Missing) return {Cause::Exit, "the binary exited without running the case"};
-    return {Cause::Exit, "exited before " + (place.empty() ? "the case" : place) + " had ended"};
-  }
-
   static Verdict judge_out_of_memory(uint64_t limit) {
     return {Cause::Signal,
             limit == 0 ? "out of memory: the machine had none left, and the kernel killed it"
@@ -92,7 +62,7 @@ class ProcessJudge {
   Verdict judge_success() const {
     static const Regex kPytest(R"(\A(=+ )?[1-9]\d* skipped(, \d+ (warnings?|deselected))* in [\d.]+s.*\z)");
     static const Regex kUnittest(R"(^s+\n-{70}\nRan \d+ tests? in \S+\n\n(OK \(skipped=\d+\))\n\z)");
-    if (plan_.sample->kind == SampleKind::Native) return {};
+    if (plan_.sample->language() == Language::Native) return {};
     const std::string_view out = last_line(process_.out.tail);
     if (contains(out, " skipped") && kPytest.search(out)) return {Cause::Self, "pytest skipped every test"};
     if (contains(process_.err.tail, "OK (skipped=") && kUnittest.search(process_.err.tail) &&
@@ -158,6 +128,7 @@ class ProcessJudge {
 
   const ProcessOutcome& process_;
   const Plan& plan_;
+  JudgeFacts& facts_;
   AbsenceJudge absence_;
 };
 
@@ -168,18 +139,18 @@ Verdict judge_process(const ProcessOutcome& process, const Plan& plan, JudgeFact
   if (verdict.status() == Status::Failed) {
     if (const auto report = find_compiled_in_report(process.err.tail)) verdict.reason = as_reason(*report);
   }
-  return process.tool && process.start_error.empty() ? judge_tool(std::move(verdict), process, *plan.tool) : verdict;
+  return process.wrapper && process.start_error.empty() ? plan.wrapper->refine(std::move(verdict), process) : verdict;
 }
 
 bool needs_ordered_output(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts) {
   const bool failed = exit_code_of(process).value_or(0) != 0 || process.mpi.abort_code ||
                       (process.status && WIFSIGNALED(*process.status) && WTERMSIG(*process.status) == SIGABRT);
-  return failed && !process.python && !process.hooked && !process.tool &&
+  return failed && !process.python && !process.hooked && !process.wrapper &&
          AbsenceJudge(process, plan, facts).needs_ordered_output();
 }
 
 bool is_silent_failure(const Verdict& verdict, const ProcessOutcome& process) {
-  if (verdict.cause != Cause::Exit || !process.case_report.empty() || process.hooked) return false;
+  if (verdict.cause != Cause::Exit || !process.test_report().empty() || process.hooked) return false;
   if (process.python && !process.python->errors.empty()) return false;
   // What MPI adds is the notice of an error in one of its calls, unless the rank itself asked for the abort.
   if (!process.mpi.abort_code && without_mpi_trailer(process.err.tail) != process.err.tail) return false;
@@ -202,6 +173,13 @@ std::string as_reason(std::string_view text) {
     line.erase(static_cast<size_t>(colour->data() - line.data()), colour->size());
   }
   return valid_utf8(shortened(line, kLongestReason));
+}
+
+RankEnd classify_rank(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts) {
+  const Verdict verdict = judge_process(process, plan, facts);
+  if (verdict.status() == Status::Passed) return RankEnd::Passed;
+  if (verdict.status() == Status::Skipped) return RankEnd::Skipped;
+  return is_silent_failure(verdict, process) ? RankEnd::FailedSilently : RankEnd::Failed;
 }
 
 }  // namespace sr

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "plan/plan.hpp"
-#include "supervise/outcome.hpp"
+#include "model/news.hpp"
+#include "model/outcome.hpp"
+#include "model/plan.hpp"
 #include "verdict/facts.hpp"
 
 namespace sr {
@@ -20,5 +21,8 @@ std::optional<int> exit_code_of(const ProcessOutcome& process);
 
 /// Text on one line of bounded length, to serve as a reason.
 std::string as_reason(std::string_view text);
+
+/// What the end of this rank means for its peers.
+RankEnd classify_rank(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts);
 
 }  // namespace sr

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "util/text_file.hpp"
+
 namespace sr {
 
 std::optional<std::string_view> LineCursor::next() {
@@ -9,7 +11,7 @@ std::optional<std::string_view> LineCursor::next() {
     if (rest_.empty()) {
       rest_ = texts_.front();
       texts_ = texts_.subspan(1);
-      if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
+      rest_ = without_bom(rest_);
       while (rest_.ends_with('\n')) rest_.remove_suffix(rest_.ends_with("\r\n") ? 2 : 1);
       continue;
     }

@@ -26,8 +26,25 @@ Strings read_logs(const Strings& logs) {
   return texts;
 }
 
+std::optional<Verdict> check_patterns(const Outcome& outcome, const Settings& settings) {
+  auto match = outcome.matches.begin();
+  for (const Regex& pattern : settings.reject_output) {
+    if (const auto& line = *match++)
+      return Verdict{Cause::Output, as_reason(fmt::format("output matches '{}': {}", pattern.pattern(), *line))};
+  }
+  for (size_t i = 0; i < settings.skip_output.size(); ++i) {
+    if (const auto& line = *match++) return Verdict{Cause::Self, as_reason(*line)};
+  }
+  for (const Regex& pattern : settings.expect_output) {
+    if (!*match++)
+      return Verdict{Cause::Output, as_reason(fmt::format("output does not match '{}'", pattern.pattern()))};
+  }
+
+  return std::nullopt;
+}
+
 Verdict check_stdout(const Outcome& outcome, const Plan& plan, const std::optional<Reference>& reference,
-                     GoldenOwners* updated) {
+                     std::optional<Strings>& golden_output) {
   const Settings& settings = *plan.settings;
   if (std::ranges::any_of(outcome.ranks, [](const ProcessOutcome& rank) { return rank.out.cut; })) {
     return {Cause::Output, "stdout is over 64 MiB, too much to compare"};
@@ -44,7 +61,9 @@ Verdict check_stdout(const Outcome& outcome, const Plan& plan, const std::option
     if (verdict.cause != Cause::None) return verdict;
   }
   if (settings.golden.empty()) return {};
-  return check_golden(std::move(actual), plan, updated);
+  Verdict verdict = check_golden(actual, plan);
+  golden_output = std::move(actual);
+  return verdict;
 }
 
 }  // namespace
@@ -64,26 +83,17 @@ Strings stdout_logs(const Outcome& outcome) {
   return logs;
 }
 
-Verdict check_output(const Outcome& outcome, const Plan& plan, const std::optional<Reference>& reference,
-                     GoldenOwners* updated) {
+OutputCheck check_output(const Outcome& outcome, const Plan& plan, const std::optional<Reference>& reference) {
   const Settings& settings = *plan.settings;
-  auto match = outcome.matches.begin();
-  for (const Regex& pattern : settings.reject_output) {
-    if (const auto& line = *match++)
-      return {Cause::Output, as_reason(fmt::format("output matches '{}': {}", pattern.pattern(), *line))};
-  }
-  for (size_t i = 0; i < settings.skip_output.size(); ++i) {
-    if (const auto& line = *match++) return {Cause::Self, as_reason(*line)};
-  }
-  for (const Regex& pattern : settings.expect_output) {
-    if (!*match++) return {Cause::Output, as_reason(fmt::format("output does not match '{}'", pattern.pattern()))};
-  }
+  if (auto verdict = check_patterns(outcome, settings)) return {std::move(*verdict)};
   if (settings.golden.empty() && !settings.compare) return {};
+  OutputCheck check;
   try {
-    return check_stdout(outcome, plan, reference, updated);
+    check.verdict = check_stdout(outcome, plan, reference, check.golden_output);
   } catch (const Error& error) {
-    return {Cause::Output, error.what()};
+    check.verdict = {Cause::Output, error.what()};
   }
+  return check;
 }
 
 }  // namespace sr

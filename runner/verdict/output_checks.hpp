@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "plan/plan.hpp"
-#include "supervise/outcome.hpp"
+#include "model/outcome.hpp"
+#include "model/plan.hpp"
 #include "verdict/golden.hpp"
 
 namespace sr {
@@ -19,9 +19,12 @@ struct Reference {
 
 Strings stdout_logs(const Outcome& outcome);
 
+struct OutputCheck {
+  Verdict verdict;
+  std::optional<Strings> golden_output;  ///< what was held against the golden file, if it came to that
+};
+
 /// `reject_output`, `skip_output`, `expect_output`, `compare` and `golden`, for a sample that has otherwise passed.
-/// `updated` is as for `check_golden`.
-Verdict check_output(const Outcome& outcome, const Plan& plan, const std::optional<Reference>& reference,
-                     GoldenOwners* updated);
+OutputCheck check_output(const Outcome& outcome, const Plan& plan, const std::optional<Reference>& reference);
 
 }  // namespace sr

@@ -3,20 +3,20 @@
 #include <set>
 #include <stdexcept>
 
-#include "cluster/hostfile.hpp"
-#include "cluster/slurm.hpp"
-#include "cluster/survey.hpp"
 #include "config/config_file.hpp"
 #include "config/script_metadata.hpp"
 #include "discovery/compiled_source.hpp"
 #include "discovery/launch_hint.hpp"
-#include "discovery/python_source.hpp"
-#include "kinds/catch2.hpp"
-#include "kinds/gtest.hpp"
+#include "kinds/catch2/catch2.hpp"
+#include "kinds/gtest/gtest.hpp"
+#include "kinds/python/scanner.hpp"
 #include "machine/elf.hpp"
 #include "mpi/messages.hpp"
 #include "report/formats.hpp"
 #include "report/github.hpp"
+#include "sites/hostfile/parser.hpp"
+#include "sites/slurm/commands.hpp"
+#include "sites/survey.hpp"
 #include "store/format.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
@@ -26,9 +26,9 @@
 #include "verdict/compare.hpp"
 #include "verdict/diff.hpp"
 #include "verdict/error_line.hpp"
-#include "verdict/findings.hpp"
 #include "verdict/judge_process.hpp"
 #include "verdict/signatures.hpp"
+#include "wrappers/findings.hpp"
 
 namespace sr {
 namespace {

@@ -1,7 +1,7 @@
 #include "catch.hpp"
 #include "discovery/compiled_source.hpp"
 #include "discovery/launch_hint.hpp"
-#include "discovery/python_source.hpp"
+#include "kinds/python/scanner.hpp"
 
 using namespace sr;
 

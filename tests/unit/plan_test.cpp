@@ -1,7 +1,9 @@
-#include "plan/plan.hpp"
+#include "model/plan.hpp"
 
 #include "catch.hpp"
 #include "config/keys.hpp"
+#include "kinds/python/python.hpp"
+#include "kinds/python/scanner.hpp"
 #include "plan/expand.hpp"
 #include "plan/planner.hpp"
 #include "plan/select.hpp"
@@ -10,10 +12,18 @@ using namespace sr;
 
 namespace {
 
+const PythonKind kPython;
+
 class MadeUpMachine : public PlanFacts {
  public:
   explicit MadeUpMachine(int gpus) : gpus_(assume_gpus(gpus, {})) {}
-  const std::vector<Node>* nodes(bool /*is_mpi*/) override { return nullptr; }
+  explicit MadeUpMachine(const std::vector<NodeCapacity>& nodes) {
+    for (const NodeCapacity& node : nodes) {
+      nodes_.push_back({.slots = node.slots, .gpus = assume_gpus(node.gpus, {}).devices});
+      append(gpus_.devices, nodes_.back().gpus);
+    }
+  }
+  const std::vector<Node>* nodes(bool /*is_mpi*/) override { return nodes_.empty() ? nullptr : &nodes_; }
   const GpuFacts& gpus(bool /*needed*/, bool /*is_mpi*/) override { return gpus_; }
   LauncherChoice launcher(const Variant& /*variant*/) override { return {&launcher_}; }
   bool has_launcher() override { return true; }
@@ -24,28 +34,40 @@ class MadeUpMachine : public PlanFacts {
 
  private:
   GpuFacts gpus_;
+  std::vector<Node> nodes_;
   Launcher launcher_;
   std::vector<Dependency> dependencies_;
 };
 
-/// The cause of the skip, or "LAUNCH PROCESSES GPUS".
-std::string plan_of(const std::string& name, std::string_view source, int gpus, std::string_view rule = "",
+/// The cause of the skip, or "LAUNCH PROCESSES GPUS", and on a cluster "on NODES x SLOTS,GPUS".
+std::string plan_on(MadeUpMachine machine, const std::string& name, std::string_view source, std::string_view rule,
                     PlanFlags flags = {}) {
   Discovery found;
   found.samples.push_back({.path = "/s/" + name,
                            .id = name,
-                           .kind = SampleKind::Python,
+                           .kind = &kPython,
                            .scope = std::make_shared<Scope>(),
                            .python = scan_python(source),
                            .own_rule = read_assignments(parse_toml(rule, "rule"), "/s")});
   const Assignments no_flags;
   RuleBook rules(no_flags);
   Machine unprobed({}, {});
-  Partners partners(unprobed);
-  MadeUpMachine machine(gpus);
+  Partners partners(unprobed, {});
+
   const Plan plan = make_plan(expand(found.samples, rules, {}, partners).front(), flags, machine);
   if (plan.verdict) return std::string(to_string(plan.verdict->cause));
-  return join({std::string(to_string(plan.launch)), std::to_string(plan.processes), std::to_string(plan.gpus)}, " ");
+  std::string text =
+      join({std::string(to_string(plan.launch)), std::to_string(plan.processes), std::to_string(plan.gpus)}, " ");
+  if (const auto& place = plan.placement) {
+    text += " on " + std::to_string(place->nodes) + " x " + std::to_string(place->slots_each) + "," +
+            std::to_string(place->gpus_each) + (place->oversubscribed ? " oversubscribed" : "");
+  }
+  return text;
+}
+
+std::string plan_of(const std::string& name, std::string_view source, int gpus, std::string_view rule = "",
+                    PlanFlags flags = {}) {
+  return plan_on(MadeUpMachine(gpus), name, source, rule, flags);
 }
 
 }  // namespace
@@ -111,6 +133,25 @@ TEST_CASE("a rule beats what is inferred") {
   CHECK(plan_of("a.py", "from numba import cuda", 0, "env.NUMBA_ENABLE_CUDASIM = '0'") == "no-gpu");
   CHECK(plan_of("a.py", "", 2, "gpus = 3") == "too-few-gpus");
   CHECK(plan_of("nccl_4p.py", "import cupy", 2, "nccl = false") == "mpi 4 2");
+}
+
+TEST_CASE("a sample takes as few nodes as will hold it") {
+  const auto [name, rule, plan] = GENERATE(table<const char*, const char*, const char*>({
+      {"a.py", "", "embedded 1 0 on 1 x 1,0"},
+      {"a_4p.py", "", "mpi 4 0 on 1 x 4,0"},
+      {"a_6p.py", "", "mpi 6 0 on 2 x 3,0"},
+      {"a_4p.py", "cpus = 2", "mpi 4 0 on 2 x 4,0"},
+      {"a_20p.py", "", "mpi 20 0 on 3 x 7,0 oversubscribed"},
+      {"a.py", "nodes = 3", "mpi 3 0 on 3 x 1,0"},
+      {"a.py", "nodes = 4", "requirement"},
+      {"a_mgpu.py", "", "embedded 1 2 on 1 x 1,2"},
+      {"a.py", "gpus = 3", "too-few-gpus"},
+      {"nccl_4p.py", "", "mpi 4 4 on 2 x 2,2"},
+      {"nccl_5p.py", "", "too-few-gpus"},
+      {"nccl_3p.py", "nodes = 3", "too-few-gpus"},
+  }));
+  CAPTURE(name, rule);
+  CHECK(plan_on(MadeUpMachine({{4, 2}, {4, 2}, {4, 0}}), name, "", rule) == plan);
 }
 
 TEST_CASE("the MPI flags force and forbid") {

@@ -1,8 +1,8 @@
 #include "catch.hpp"
-#include "supervise/import_tree.hpp"
 #include "supervise/log_file.hpp"
 #include "supervise/output_search.hpp"
 #include "util/files.hpp"
+#include "warm/import_tree.hpp"
 
 using namespace sr;
 

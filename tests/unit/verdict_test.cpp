@@ -1,24 +1,14 @@
 #include <sys/wait.h>
 
 #include "catch.hpp"
+#include "fakes.hpp"
+#include "kinds/native.hpp"
 #include "verdict/diff.hpp"
 #include "verdict/judge.hpp"
 
 using namespace sr;
 
 namespace {
-
-class BareMachine : public JudgeFacts {
- public:
-  const GpuFacts& gpus() override { return gpus_; }
-  std::optional<std::string> locate_library(const std::string& /*name*/, const Plan& /*plan*/,
-                                            const ProcessOutcome& /*process*/) override {
-    return {};
-  }
-
- private:
-  GpuFacts gpus_;
-};
 
 ProcessOutcome exited(int code, double at, const std::string& said = "") {
   return {.started = true, .status = W_EXITCODE(code, 0), .ended = Instant(Seconds(at)), .err = {.tail = said}};
@@ -30,7 +20,8 @@ ProcessOutcome killed() {
 
 /// "CAUSE RANK REASON"
 std::string verdict_on(std::vector<ProcessOutcome> ranks, ProcessOutcome launcher = killed()) {
-  const Sample sample{.scope = std::make_shared<Scope>()};
+  const NativeKind native;
+  const Sample sample{.kind = &native, .scope = std::make_shared<Scope>()};
   const Plan plan{{.sample = &sample, .settings = std::make_shared<Settings>()}};
   BareMachine machine;
   const Verdict verdict = judge({std::move(ranks), true, std::move(launcher)}, plan, machine);

@@ -33,8 +33,8 @@ class Start:
         self.cwd = words[1]
         self.fds = fds
         self.targets = [int(target) for target in words[2].split(b",")]
-        self.argv = [os.fsdecode(word) for word in words[5 : 5 + count]]
-        self.environment = {name: value for name, _, value in (word.partition(b"=") for word in words[5 + count :])}
+        self.argv = [os.fsdecode(word) for word in words[6 : 6 + count]]
+        self.environment = {name: value for name, _, value in (word.partition(b"=") for word in words[6 + count :])}
         self.root, self.script = self.argv[3:5]
 
 

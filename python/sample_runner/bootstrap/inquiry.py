@@ -38,21 +38,8 @@ def answer(questions: list[str]) -> NoReturn:
 
 
 def _packaging(part: str) -> Any:
-    """A module of the `packaging` library: this interpreter's, pip's copy, or else Debian's, which is pure Python."""
-    for package in ("packaging", "pip._vendor.packaging"):
-        try:
-            return importlib.import_module(f"{package}.{part}")
-        except ImportError:
-            continue
-    sys.path.append("/usr/lib/python3/dist-packages")
-    try:
-        return importlib.import_module(f"packaging.{part}")
-    except ImportError:
-        raise RuntimeError(
-            f"comparing versions takes the packaging library: {sys.executable} -m pip install packaging"
-        ) from None
-    finally:
-        sys.path.pop()
+    """A module of the `packaging` library. The build copies it here, since the user's interpreter may lack it."""
+    return importlib.import_module(f"{__package__}._packaging.{part}")
 
 
 def _compare(name: str, found: str, wanted: str) -> Answer:

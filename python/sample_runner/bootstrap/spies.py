@@ -62,18 +62,27 @@ class SpyArgv(list):  # type: ignore[type-arg]
         return list(self)
 
 
+class Loan:
+    """A string of its own for whoever asks, whose reference count tells afterwards whether it was kept."""
+
+    def __init__(self, text: str) -> None:
+        self.text = os.fsdecode(os.fsencode(text))
+        self._holders = sys.getrefcount(self.text)
+
+    def was_kept(self) -> bool:
+        return sys.getrefcount(self.text) > self._holders
+
+
 class SpyPath(list):  # type: ignore[type-arg]
     """Calls `notice` when the script's folder is picked from it.
 
-    Many libraries only search sys.path, which is harmless. So whoever goes through it is given a string of its own for
-    that folder, and the string's reference count tells afterwards whether it was kept.
+    Many libraries only search sys.path, which is harmless. So whoever goes through it is only lent that folder.
     """
 
     def __init__(self, entries: list[str], notice: Callable[[], None]) -> None:
         super().__init__(entries)
         self._notice = notice
-        self._lent = SCRIPT_FOLDER.encode().decode()
-        self._holders = sys.getrefcount(self._lent)
+        self._loan = Loan(SCRIPT_FOLDER)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
@@ -88,12 +97,12 @@ class SpyPath(list):  # type: ignore[type-arg]
         return super().__iter__() if is_import_system else iter(self.copy())
 
     def copy(self) -> list[Any]:
-        return [self._lent if entry == SCRIPT_FOLDER else entry for entry in super().__iter__()]
+        return [self._loan.text if entry == SCRIPT_FOLDER else entry for entry in super().__iter__()]
 
     def was_copied(self) -> bool:
         self.clear()
         sys.path_importer_cache.pop(SCRIPT_FOLDER, None)
-        return sys.getrefcount(self._lent) > self._holders
+        return self._loan.was_kept()
 
 
 class SpyFilter:
@@ -111,7 +120,7 @@ class SpyEnvironment:
 
     Libraries such as tqdm and numba go through all of them for those with a prefix of their own. Were that to count
     as reading the ones that name each sample's folders, nothing that imports them could be shared. So on such a walk
-    those values are only lent, as in SpyPath.
+    those values are only lent.
     """
 
     FOLDERS = ("TMPDIR", "PWD")
@@ -120,7 +129,7 @@ class SpyEnvironment:
         self.was_listed = False
         self._names: set[bytes] = set()
         self._last_listed: object = None
-        self._lent = [("", b"held by nobody else".decode())]
+        self._loans: list[tuple[str, Loan]] = []
 
     def methods(self) -> dict[str, Callable[..., Any]]:
         """To put in place of those of the class of os.environ."""
@@ -134,8 +143,8 @@ class SpyEnvironment:
         def noting(method: str) -> Callable[..., Any]:
             def spy(environment: object, name: Any, *value: Any) -> Any:
                 if method == "__getitem__" and name is self._last_listed and type(name) is str and name in self.FOLDERS:
-                    self._lent.append((name, real[method](environment, name)))
-                    return self._lent[-1][1]
+                    self._loans.append((name, Loan(real[method](environment, name))))
+                    return self._loans[-1][1].text
                 if isinstance(name, (str, bytes)):
                     self._names.add(os.fsencode(name))
                 return real[method](environment, name, *value)
@@ -145,5 +154,4 @@ class SpyEnvironment:
         return {"__iter__": walk, **{name: noting(name) for name in ("__getitem__", "__setitem__", "__delitem__")}}
 
     def names_read(self) -> set[bytes]:
-        holders = [(name, sys.getrefcount(value)) for name, value in self._lent]
-        return self._names | {os.fsencode(name) for name, count in holders if count > holders[0][1]}
+        return self._names | {os.fsencode(name) for name, loan in self._loans if loan.was_kept()}

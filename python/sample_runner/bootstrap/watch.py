@@ -74,10 +74,9 @@ EXCUSED: set[tuple[str, str]] = {
     ("seed", "joblib._multiprocessing_helpers"),
     ("getpid", "psutil._pslinux"),  # to see which files /proc has
     ("urandom in C", "torch"),  # for its default generator
+    ("draw", "jax._src.clusters.k8s_cluster"),  # from a global generator, for the jitter of retries
+    ("draw", "rich.style"),  # for ids of links
 }
-
-# These draw from a global generator at import, for what forks may share: the jitter of retries, and ids of links.
-HARMLESS_DRAWS = {"jax._src.clusters.k8s_cluster", "rich.style"}
 
 
 def _warning_filters() -> list[Any]:
@@ -166,7 +165,7 @@ class ImportWatch:
             self._refuse("it initialises MPI")
         if path is None:
             self.observed.modules.add(name)
-        return self._with_notice_of_loading(name, path) if name in GENERATORS or name in HARMLESS_DRAWS else None
+        return self._with_notice_of_loading(name, path) if name in GENERATORS or ("draw", name) in EXCUSED else None
 
     def invalidate_caches(self) -> None:
         return None
@@ -180,7 +179,7 @@ class ImportWatch:
 
         def exec_module(module: ModuleType) -> None:
             del loader.exec_module
-            is_excused = name in HARMLESS_DRAWS and self._refresher.hazard() is None
+            is_excused = ("draw", name) in EXCUSED and self._refresher.hazard() is None
             loader.exec_module(module)
             for generator in GENERATORS:
                 if generator == name or is_excused:

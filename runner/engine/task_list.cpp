@@ -1,0 +1,49 @@
+#include "engine/task_list.hpp"
+
+#include <utility>
+
+namespace sr {
+
+TaskList::TaskList(const std::vector<Plan>& plans, RunRecord& record) : plans_(plans), record_(record) {
+  std::map<std::string, size_t> last_in_folder;
+  for (size_t index = 0; index < plans.size(); ++index) {
+    if (plans[index].verdict || record.results[index].has_verdict()) continue;
+    Entry& entry = entries_.emplace_back(Entry{index, {plans[index], record.results[index]}});
+    if (const auto failure = record.interrupted_retries.find(index); failure != record.interrupted_retries.end())
+      entry.attempts.resume_after(failure->second);
+    queue_for_folder(last_in_folder);
+    entry.held = !entry.attempts.find_reference(plans, record) || entry.waits_for_folder;
+  }
+}
+
+void TaskList::queue_for_folder(std::map<std::string, size_t>& last_in_folder) {
+  const size_t task = size() - 1;
+  const Plan& plan = plan_of(task);
+  const Plan* before = task > 0 ? &plan_of(task - 1) : nullptr;
+  const auto case_of = [](const Plan& some) { return some.test_case != nullptr ? some.test_case->label : ""; };
+  if (before == nullptr || before->sample != plan.sample || case_of(*before) != case_of(plan)) last_in_folder.clear();
+  if (plan.settings->cwd.starts_with("{tmp}")) return;
+  const auto [last, is_first] = last_in_folder.try_emplace(working_folder(plan, ""), task);
+  if (is_first) return;
+  entries_[std::exchange(last->second, task)].next_in_folder = task;
+  entries_[task].waits_for_folder = true;
+}
+
+std::vector<size_t> TaskList::release_successors(size_t task) {
+  std::vector<size_t> released;
+  const auto release_if_ready = [&](size_t other) {
+    Entry& entry = entries_[other];
+    if (!entry.held || entry.waits_for_folder || !entry.attempts.find_reference(plans_, record_)) return;
+    entry.held = false;
+    released.push_back(other);
+  };
+  if (const auto next = entries_[task].next_in_folder) {
+    entries_[*next].waits_for_folder = false;
+    release_if_ready(*next);
+  }
+  const std::string& family = plan_of(task).family;
+  for (; task < size() && !family.empty() && plan_of(task).family == family; ++task) release_if_ready(task);
+  return released;
+}
+
+}  // namespace sr

@@ -1,0 +1,164 @@
+#include "keeper/workspace.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <utility>
+
+#include "keeper/tree.hpp"
+#include "util/error.hpp"
+#include "util/layout.hpp"
+#include "util/path.hpp"
+
+namespace sr {
+namespace {
+
+// The socket goes here too: its path must fit in 108 bytes, which a path under TMPDIR may not.
+std::string memory_parent() {
+  return is_writable_folder("/dev/shm") ? "/dev/shm" : "/tmp";
+}
+
+// Programs put sockets under TMPDIR, and a socket's path must fit in 108 bytes. multiprocessing needs 32 of them.
+// Where the private folder's name would take that room, samples reach the folder through a short link.
+std::string short_route(const TempFolder& folder, const TempFolder& memory) {
+  constexpr size_t kLongest = 107 - 32 - std::string_view("/zzzz").size();
+  std::string link = join_path(memory.path(), "t");
+  return folder.path().size() > kLongest && ::symlink(folder.path().c_str(), link.c_str()) == 0 ? link : folder.path();
+}
+
+}  // namespace
+
+Workspace::Workspace(const Environment& environment, const std::string& shared_parent)
+    : disk_(temp_parent(environment), "sr-"),
+      memory_(memory_parent()),
+      disk_route_(short_route(disk_, memory_)),
+      socket_path_(join_path(memory_.path(), "socket")),
+      listener_(Channel::listen(socket_path_)),
+      untouched_{.tv_sec = std::time(nullptr) - 10, .tv_nsec = 0} {
+  if (!shared_parent.empty()) shared_.emplace(shared_parent);
+  // A shell may have started children before it became this program, as for `> >(tee log)`.
+  siginfo_t child{};
+  if (::waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0) {
+    for (const ProcessInfo& process : descendants(::getpid())) inherited_.push_back(process.pid);
+  }
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);  // for the children of a keeper that is killed
+  release_keeper(take_keeper());
+}
+
+Workspace::~Workspace() {
+  for (Keeper& keeper : idle_) keeper.channel.send({"release", "0"});
+  // The others have lost their channels, at which a keeper kills what is below it and exits.
+  bool all_well = true;
+  for (const pid_t keeper : std::exchange(keepers_, {})) {
+    int status = 0;
+    ::kill(keeper, SIGCONT);
+    while (::waitpid(keeper, &status, 0) < 0 && errno == EINTR) continue;
+    all_well = all_well && WIFEXITED(status);
+  }
+  if (!all_well) kill_strays();
+}
+
+// Making and removing a folder on disk costs a sixth of running an empty program. Most samples never use theirs, so it
+// is handed on under a new name.
+std::string Workspace::make_temp_folder() {
+  if (!spare_folders_.empty()) {
+    std::string path = next_path(disk_route_);
+    const bool renamed = ::rename(spare_folders_.back().c_str(), path.c_str()) == 0;
+    spare_folders_.pop_back();
+    if (renamed) return path;
+  }
+  std::string path = make_folder(disk_route_);
+  const std::array<timespec, 2> times{untouched_, untouched_};
+  ::utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
+  return path;
+}
+
+Strings Workspace::discard_temp_folder(const std::string& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) == 0 && status.st_mode == (S_IFDIR | S_IRWXU) &&
+      status.st_mtim.tv_sec == untouched_.tv_sec && status.st_mtim.tv_nsec == 0) {
+    spare_folders_.push_back(path);
+    return {};
+  }
+  return remove_tree(path);
+}
+
+std::string Workspace::make_memory_folder() {
+  return make_folder(memory_.path());
+}
+
+std::string Workspace::make_shared_folder() {
+  return make_folder(shared_.value().path());
+}
+
+void Workspace::preload(Environment& environment, std::string_view library, std::string_view alias) {
+  const std::string link = join_path(memory_.path(), alias);
+  if (::symlink(helper_path(library).c_str(), link.c_str()) != 0 && errno != EEXIST)
+    throw_errno("cannot create " + link);
+  std::string& preloaded = environment["LD_PRELOAD"];
+  preloaded += (preloaded.empty() ? "" : ":") + link;
+}
+
+std::string Workspace::next_path(const std::string& parent) {
+  std::array<char, 16> name{};
+  std::to_chars(name.begin(), name.end() - 1, ++folders_, 36);
+  return join_path(parent, name.data());
+}
+
+std::string Workspace::make_folder(const std::string& parent) {
+  std::string path = next_path(parent);
+  if (::mkdir(path.c_str(), S_IRWXU) != 0) throw_errno("cannot create " + path);
+  return path;
+}
+
+Strings Workspace::folders() const {
+  Strings paths{disk_.path(), memory_.path()};
+  if (shared_) paths.push_back(shared_->path());
+  return paths;
+}
+
+Keeper Workspace::take_keeper() {
+  if (idle_.empty()) {
+    idle_.push_back(start_keeper(folders()));
+    keepers_.push_back(idle_.back().pid);
+  }
+  Keeper keeper = std::move(idle_.back());
+  idle_.pop_back();
+  return keeper;
+}
+
+void Workspace::retire(Keeper keeper) {
+  dismiss(keeper);
+  std::erase(keepers_, keeper.pid);
+}
+
+void Workspace::release_keeper(Keeper keeper) {
+  if (keeper.channel.is_open()) {
+    idle_.push_back(std::move(keeper));
+    return;
+  }
+  std::erase(keepers_, keeper.pid);
+  kill_strays();
+}
+
+// What a dead keeper kept is now below this process, and below no other keeper.
+void Workspace::kill_strays() const {
+  std::vector<pid_t> spared = inherited_;
+  append(spared, keepers_);
+  for (int round = 0; round < 1000; ++round) {
+    const std::vector<ProcessInfo> strays = descendants(::getpid(), spared);
+    if (strays.empty()) return;
+    for (const ProcessInfo& stray : strays) send_signal(stray, SIGKILL);
+    ::usleep(1000);
+    for (const ProcessInfo& stray : strays) ::waitpid(stray.pid, nullptr, WNOHANG);
+  }
+}
+
+}  // namespace sr

@@ -1,0 +1,126 @@
+#include <pugixml.hpp>
+
+#include <set>
+
+#include "keeper/keeper.hpp"
+#include "kinds/catch2/catch2.hpp"
+#include "machine/deadline.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/regex.hpp"
+
+namespace sr {
+namespace {
+
+/// Asks one binary, in a private folder.
+class Listing {
+ public:
+  explicit Listing(const Command& binary) : binary_(binary), temp_(temp_parent(binary.env)) {
+    binary_.env["TMPDIR"] = temp_.path();
+  }
+
+  CaseList make() {
+    static const Regex kIdentity(R"(description: +A Catch2 test executable\n(?:.*\n)*?version: +(\d+)\.)");
+    const Captured reply = ask({"--libidentify"});
+    const auto identity = kIdentity.groups(reply.out);
+    if (reply.overran) return {.problem = "cannot list its cases: " + reply.problem};
+    if (!identity) return {};
+    list_.version = parse_number<int>(identity->front()).value_or(3);
+    const std::string_view before = std::string_view(reply.out).substr(0, reply.out.rfind("description: "));
+    noise_ = before.substr(before.rfind('\n') + 1);
+    list_.version < 3 ? list_as_text() : list_as_xml();
+    if (!list_.problem.empty()) list_.cases.clear();
+    return std::move(list_);
+  }
+
+ private:
+  Captured ask(const Strings& options) const {
+    Command command = binary_;
+    append(command.argv, options);
+    return capture(command, probe_deadline());
+  }
+
+  void give_up(const Captured& reply) { list_.problem = "cannot list its cases: " + reply.failure(); }
+
+  static Strings tags_in(std::string_view text) {
+    Strings tags;
+    for (const std::string_view part : split(text, '[')) {
+      if (contains(part, "]")) tags.push_back(lower(part.substr(0, part.find(']'))));
+    }
+    return tags;
+  }
+
+  void list_as_xml() {
+    const std::string file = temp_.path() + "/cases.xml";
+    const Captured reply = ask({"--list-tests", "--order", "decl", "--reporter", "xml", "--out", file});
+    pugi::xml_document document;
+    if (!reply.ok() || !document.load_file(file.c_str(), pugi::parse_default | pugi::parse_ws_pcdata_single))
+      return give_up(reply);
+    for (const pugi::xml_node node : document.document_element().children("TestCase")) {
+      list_.cases.push_back({node.child_value("Name"), tags_in(node.child_value("Tags"))});
+    }
+  }
+
+  /// Catch2 2 lists on stdout, among whatever the program prints itself. Its lines are "NAME\t@FILE:LINE".
+  Strings names_and_places(const std::string& filter) {
+    static const Regex kEntry(R"(\t@.*:\d+\z)");
+    Strings options{"--list-test-names-only", "--verbosity", "high", "--order", "decl"};
+    if (!filter.empty()) options.push_back(filter);
+    const Captured reply = ask(options);
+    Strings entries;
+    for (std::string_view line : split_lines(reply.out)) {
+      if (!kEntry.search(line)) continue;
+      if (entries.empty() && line.starts_with(noise_)) line.remove_prefix(noise_.size());
+      entries.emplace_back(line);
+    }
+    // It exits with the number of cases, unless the program's own main makes something else of that.
+    const bool is_whole = reply.exit_code == 0 || (reply.exit_code > 0 && !entries.empty());
+    if (!is_whole || reply.cut) give_up(reply);
+    return entries;
+  }
+
+  void list_as_text() {
+    static const Regex kBearsOnPlan(R"(\A(\d+p|mgpu|gpu|mpi|nccl)\z)");
+    const Strings entries = names_and_places("");
+    for (const std::string& entry : entries) {
+      const std::string name = entry.substr(0, entry.rfind("\t@"));
+      const bool is_quoted = name.size() > 2 && name.starts_with("\"#") && name.ends_with('"');
+      list_.cases.push_back({is_quoted ? name.substr(1, name.size() - 2) : name});
+    }
+    // Its list of cases with their tags is wrapped for reading, so each tag is asked for by itself.
+    for (const std::string& tag : tags_in(ask({"--list-tags"}).out)) {
+      if (!kBearsOnPlan.search(tag)) continue;
+      const Strings listed = names_and_places("[" + tag + "]");
+      const std::set<std::string_view> tagged(listed.begin(), listed.end());
+      for (size_t i = 0; i < entries.size(); ++i) {
+        if (tagged.contains(entries[i])) list_.cases[i].tags.push_back(tag);
+      }
+    }
+  }
+
+  Command binary_;
+  TempFolder temp_;
+  CaseList list_;
+  std::string noise_;  ///< what the program prints on the line on which Catch2 begins
+};
+
+}  // namespace
+
+const Kind::Traits& Catch2::traits() const {
+  static const Traits kTraits{.name = "Catch2",
+                              .language = Language::Native,
+                              .has_cases = true,
+                              .splits_by_default = true,
+                              .log_ending = ".catch2"};
+  return kTraits;
+}
+
+TestProgramKind::Signs Catch2::signs() const {
+  return {.library = "libCatch2", .marker = "A Catch2 test executable", .header = "catch2/"};
+}
+
+CaseList Catch2::list_cases(const Command& program) const {
+  return Listing(program).make();
+}
+
+}  // namespace sr

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/kind.hpp"
+
+namespace sr {
+
+/// A script with a #! line, or any other file that the user names. It takes every file that is left, so it comes last.
+class ScriptKind final : public Kind {
+ public:
+  const Traits& traits() const override;
+  std::unique_ptr<Recogniser> make_recogniser(Machine& machine) const override;
+  void complete(const Plan& plan, const Sample& program, const RecipeContext& context,
+                ProcessRecipe& process) const override;
+};
+
+}  // namespace sr

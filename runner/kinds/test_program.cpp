@@ -1,0 +1,88 @@
+#include "kinds/test_program.hpp"
+
+#include "discovery/recogniser.hpp"
+#include "supervise/log_file.hpp"
+#include "supervise/output_search.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+#include "verdict/judge_absence.hpp"
+#include "verdict/judge_process.hpp"
+#include "verdict/output_checks.hpp"
+
+namespace sr {
+namespace {
+
+void restore(const std::string& text, const std::string& path, StreamOutcome& stream, Watchlist& watchlist) {
+  if (text.empty()) return;
+  const std::string before = read_file(stream.log).value_or("");
+  LogFile log(path);
+  log.write(before);
+  log.write(text + "\n");
+  log.close();
+  stream.log = path;
+  stream.cut |= log.is_cut();
+  OutputSearch search(watchlist);
+  search.feed(text + "\n");
+  search.finish();
+}
+
+}  // namespace
+
+std::unique_ptr<Recogniser> TestProgramKind::make_recogniser(Machine& /*machine*/) const {
+  return nullptr;
+}
+
+void TestProgramKind::complete(const Plan& plan, const Sample& program, const RecipeContext& context,
+                               ProcessRecipe& process) const {
+  NativeKind::complete(plan, program, context, process);
+  if (plan.test_case != nullptr) select(*plan.test_case, process.command.argv);
+  Artifact report = request_report(plan.test_case);
+  report.log_ending = traits().log_ending;
+  // A rule that sets one of them wants a report of its own.
+  std::erase_if(report.variables, [&](const auto& variable) { return process.command.env.contains(variable.first); });
+  if (!report.arguments.empty() || !report.variables.empty()) process.artifacts.push_back(std::move(report));
+}
+
+// A framework may take what a case writes to std::cout and std::cerr. This puts it where the rest of the output is: in
+// the logs, and where `expect_output` and `reject_output` see it.
+void TestProgramKind::read_artifacts(const Plan& plan, Outcome& outcome) const {
+  if (plan.test_case == nullptr) return;
+  Watchlist watchlist{watched_patterns(*plan.settings), std::move(outcome.matches)};
+  for (ProcessOutcome& rank : outcome.ranks) {
+    const std::string text = read_file(rank.test_report()).value_or("");
+    const CaseReport report = read_report({text, rank.out.tail, plan.test_case});
+    const std::string prefix(without_extension(rank.test_report()));
+    restore(report.out, prefix + ".stdout", rank.out, watchlist);
+    restore(report.err, prefix + ".stderr", rank.err, watchlist);
+  }
+  outcome.matches = std::move(watchlist.matches);
+}
+
+// By its report, since its main may return anything.
+Verdict TestProgramKind::refine(Verdict own, const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts) const {
+  const bool exited = exit_code_of(process) || !process.status;
+  using Result = CaseReport::Result;
+  const std::string text = read_file(process.test_report(), kLargestLog).value_or("");
+  const CaseReport report = read_report({text, process.out.tail, plan.test_case});
+  if (report.result == Result::Failed) {
+    if (auto verdict = AbsenceJudge(process, plan, facts).of_error(report.exception, Death::Exception)) return *verdict;
+    return {.cause = exited ? Cause::Exit : Cause::Signal,
+            .reason = as_reason(report.reason),
+            .detail = std::string(trim(report.detail) == report.reason ? "" : report.detail)};
+  }
+  if (report.result == Result::Unknown)
+    return own.cause == Cause::Self && !report.reason.empty() ? Verdict{Cause::Exit, as_reason(report.reason)} : own;
+  if (process.mpi.abort_code) return own;
+  const bool ended_well = own.status() != Status::Failed || (exited && report.excuses_exit_code);
+  if (report.result == Result::Skipped && ended_well)
+    return {Cause::Self, report.reason.empty() ? "skipped itself" : as_reason(report.reason)};
+  if (report.result == Result::Passed) return report.excuses_exit_code && exited ? Verdict() : own;
+  const std::string place = report.result == Result::Unfinished ? as_reason(report.reason) : "";
+  if (own.status() == Status::Failed && !place.empty()) own.reason.insert(0, place + ": ");
+  // Many a main sends the reports of the ranks above 0 nowhere.
+  if (own.status() != Status::Passed || (process.rank > 0 && process.test_report().empty())) return own;
+  if (report.result == Result::Missing) return {Cause::Exit, "the binary exited without running the case"};
+  return {Cause::Exit, "exited before " + (place.empty() ? "the case" : place) + " had ended"};
+}
+
+}  // namespace sr

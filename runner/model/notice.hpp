@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sr {
+
+struct OutputLine {
+  std::string_view id;
+  std::optional<int> rank;
+  std::string_view text;
+};
+struct Notice {
+  enum class Level { Detail, Note, Warning };
+  Level level;
+  std::string text;
+};
+
+}  // namespace sr

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "keeper/observer.hpp"
+#include "keeper/protocol.hpp"
+#include "util/clock.hpp"
+#include "util/regex.hpp"
+
+namespace sr {
+
+/// In a command, this stands for the job's private temporary folder, which the site makes. No real word holds a NUL.
+constexpr std::string_view kTempMark("/\0", 2);
+/// In an artifact's arguments and variables, this stands for its file. All files whose names start so are part of it.
+constexpr std::string_view kArtifactMark("\0", 1);
+
+/// A file that a process writes for the runner, and that is kept among its logs.
+struct Artifact {
+  enum class Type {
+    WrapperLog,  ///< its arguments go to the wrapper
+    TestReport,  ///< its arguments go to the program
+  };
+  Type type = Type::TestReport;
+  /// What makes the process write it. These are no part of the reproduce line.
+  Strings arguments;
+  Environment variables;
+  std::string log_ending;
+  /// Matches near the start or the end of a report which says that the other ranks need not be waited for.
+  std::string give_up_pattern;
+};
+
+/// What starts a Python script. The command's argv is then the script and its arguments.
+struct PythonRecipe {
+  Strings interpreter;      ///< the start of the command line for a cold start
+  Environment environment;  ///< that the interpreter needs
+  std::string root;         ///< goes at the end of sys.path
+  Strings options;          ///< for start.py; only a cold start takes any
+  std::string folder;       ///< of the script
+  /// The leading imports that a warm host may make for it. Nothing if it must start cold.
+  std::optional<Strings> shared_imports;
+  /// Shell words that do what the runner's bootstrap does: assignments, and the interpreter as the user would type it.
+  Strings shown_variables;
+  Strings shown_interpreter;
+};
+
+struct ProcessRecipe {
+  /// Its `env` holds only the sample's own variables. The site adds those of the machine.
+  Command command;
+  std::optional<PythonRecipe> python;
+  Strings wrapper;  ///< a program and its arguments, to run the command under
+  std::vector<Artifact> artifacts;
+  Observation observation = Observation::None;
+  std::string problem;  ///< why it cannot be started, if that is known beforehand
+};
+
+/// What one job runs, wherever it runs. The reproduce line is printed from it too.
+struct Recipe {
+  std::vector<ProcessRecipe> ranks;
+  bool numbered = false;             ///< its processes are ranks, even if there is only one
+  std::optional<std::string> input;  ///< for rank 0
+  Seconds timeout{};
+  std::vector<Regex> watched;
+  /// The ranks above 0 start only when rank 0 initialises MPI. If it never does, it was a serial program.
+  bool peers_on_demand = false;
+  bool merges_streams = false;  ///< stdout and stderr are one terminal, which keeps their order
+};
+
+class Machine;
+
+/// What a recipe depends on beside its plan.
+struct RecipeContext {
+  Machine& machine;
+  bool embed_python = true;
+  Strings gpu_uuids;       ///< of its lease
+  std::string log_prefix;  ///< empty unless it is about to run
+};
+
+/// `command` with `folder` in place of each kTempMark.
+Command with_temp_folder(Command command, const std::string& folder);
+
+}  // namespace sr

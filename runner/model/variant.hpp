@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/settings.hpp"
+#include "machine/machine.hpp"
+#include "model/cases.hpp"
+#include "model/identity.hpp"
+#include "model/sample.hpp"
+#include "model/wrapper.hpp"
+
+namespace sr {
+
+/// A sample with its rules applied: one of its runs, at one of its rank counts.
+struct Variant {
+  const Sample* sample = nullptr;
+  std::string id;
+  std::shared_ptr<const Settings> settings;
+  std::string run;  ///< its name, if the sample has `runs`
+  int ranks = 0;    ///< as a rule gives it; 0 if none does
+  /// For one of several rank counts, the id without the count. A family's members are adjacent, the smallest first.
+  std::string family;
+  std::vector<const Sample*> programs;  ///< of each rank, if a rule has `processes`
+  std::string start_method;             ///< multiprocessing's default, if a rule has `start_methods`
+  const Wrapper* wrapper = nullptr;
+  const CaseList* listing = nullptr;  ///< if it is a test program and was asked for its cases
+  const TestCase* test_case = nullptr;
+
+  /// Whether its own program runs under the wrapper.
+  bool is_wrapped() const { return wrapper != nullptr && wrapper->traits().wraps_command; }
+  Identity identity() const;
+  bool runs_python() const;
+  Seconds timeout() const;
+  /// One, unless a rule has `processes`.
+  int program_count() const { return programs.empty() ? 1 : static_cast<int>(programs.size()); }
+  const Sample& program_of(int rank) const { return programs.empty() ? *sample : *programs[static_cast<size_t>(rank)]; }
+  /// Whether its output is held against that of its family's smallest count.
+  bool is_compared() const { return !family.empty() && settings->compare; }
+};
+
+/// Changes when the sample, a neighbour that it imports or what the config says of it does.
+uint64_t fingerprint(const Variant& variant);
+
+/// Of one of the variant's programs, which is an ELF file.
+const std::vector<Dependency>& linked_libraries(const Sample& program, const Variant& variant, Machine& machine);
+
+}  // namespace sr

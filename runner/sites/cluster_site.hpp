@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sites/cluster.hpp"
+#include "sites/local.hpp"
+#include "sites/remote/exchange.hpp"
+
+namespace sr {
+
+/// A cluster, for the plans that have a placement on it, and this machine for the others.
+class ClusterSite final : public LocalSite {
+ public:
+  ClusterSite(Machine& machine, Cluster& cluster, SiteSetup setup, const std::string& results)
+      : LocalSite(machine, setup, results), cluster_(cluster) {}
+
+  Resources resources() override;
+  Demand demand_of(const Plan& plan) const override;
+  void begin_run(size_t tasks, const Preview& preview, SiteListener listener) override;
+  JobId start(JobRequest request) override;
+  StopRequest stop_request() override;
+
+ private:
+  std::vector<int> nodes_for(const Plan& plan, std::vector<int> leased) const;
+  /// Also tells the ranks of a spawned group where their peers are.
+  std::vector<RankOrder> assign_ranks(JobSpec& job, const Plan& plan, const std::vector<int>& nodes) const;
+
+  Cluster& cluster_;
+  std::optional<Instant> stop_deadline_;  ///< so that all is over before the allocation ends
+};
+
+}  // namespace sr

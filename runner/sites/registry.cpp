@@ -1,0 +1,20 @@
+#include "sites/registry.hpp"
+
+#include "sites/cluster_site.hpp"
+#include "sites/hostfile/hostfile.hpp"
+#include "sites/slurm/slurm.hpp"
+
+namespace sr {
+
+std::unique_ptr<Cluster> make_cluster(const ClusterFlags& flags, Machine& machine, Launchers& launchers) {
+  if (flags.srun) return std::make_unique<SlurmCluster>(machine);
+  if (!flags.hostfile.empty()) return std::make_unique<HostfileCluster>(flags.hostfile, machine, launchers);
+  return nullptr;
+}
+
+std::unique_ptr<Site> make_site(Machine& machine, Cluster* cluster, SiteSetup setup, const std::string& results) {
+  if (cluster == nullptr) return std::make_unique<LocalSite>(machine, setup);
+  return std::make_unique<ClusterSite>(machine, *cluster, setup, results);
+}
+
+}  // namespace sr

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "keeper/workspace.hpp"
+#include "sites/cluster.hpp"
+#include "sites/remote/exchange.hpp"
+#include "supervise/job.hpp"
+#include "supervise/process.hpp"
+
+namespace sr {
+
+struct RemoteSpec {
+  JobSpec job;                    ///< its launcher gets the node program added
+  std::string folder;             ///< empty, and shared with the nodes
+  std::vector<RankOrder> orders;  ///< for each rank; their jobs are filled in from `job`
+};
+
+/// A sample whose ranks a launcher starts on other machines. Each is supervised there, with its own timeout.
+class RemoteJob final : public Job {
+ public:
+  RemoteJob(RemoteSpec spec, const Cluster& cluster, Workspace& workspace, Poller& poller);
+
+  void advance() override;
+  void take_call(Channel /*channel*/, Message /*message*/) override {}
+  void cancel(bool at_once) override;
+  bool is_starting() override { return false; }
+  void set_paused(bool paused) override;
+  bool is_done() const override { return launcher_.is_done() && (!sweeper_ || sweeper_->is_done()); }
+  Outcome take_outcome() override;
+
+ private:
+  struct Peer {
+    std::optional<RankStatus> status;
+    std::optional<RankEnd> how;
+
+    bool is_final() const { return status && status->is_final; }
+  };
+  enum class Phase { Running, Stopping, Leaving, Terminating };
+
+  void launch(Process& process, const std::string& task);
+  void sweep();
+  void read_statuses();
+  void take_rank_end(size_t index, RankEnd how) override;
+  void watch_ranks();
+  void enter(Phase phase, std::string_view word, Seconds patience);
+  ProcessOutcome salvage(size_t rank) const;
+  void pass_on_output(const ProcessOutcome& process, size_t rank) const;
+
+  RemoteSpec spec_;
+  const Cluster& cluster_;
+  Workspace& workspace_;
+  Poller& poller_;
+  Watchlist nothing_watched_;
+  Process launcher_;
+  std::optional<Process> sweeper_;
+  std::vector<Peer> peers_;
+  Phase phase_ = Phase::Running;
+  Instant launched_;
+  Instant next_look_;
+  std::optional<Instant> started_;
+  std::optional<Instant> deadline_;  ///< of the phase
+  bool cancelled_ = false;
+  bool fell_silent_ = false;
+};
+
+}  // namespace sr

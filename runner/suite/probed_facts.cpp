@@ -1,0 +1,32 @@
+#include "suite/probed_facts.hpp"
+
+#include "plan/signs.hpp"
+#include "util/error.hpp"
+
+namespace sr {
+
+const GpuFacts& ProbedFacts::gpus(bool needed, bool is_mpi) {
+  const GpuFacts& facts = nodes(is_mpi) != nullptr ? cluster_->gpus() : machine_.gpus();
+  if (needed && !facts.broken.empty()) {
+    throw MachineError("the CUDA driver is broken: " + facts.broken +
+                       "\nSee 'sample-runner doctor', or set CUDA_VISIBLE_DEVICES= to run without GPUs.");
+  }
+  return facts;
+}
+
+const std::vector<Dependency>& ProbedFacts::dependencies(const Sample& program, const Variant& variant) {
+  return linked_libraries(program, variant, machine_);
+}
+
+LauncherChoice ProbedFacts::launcher(const Variant& variant) {
+  if (launchers_.usual() == nullptr) return {};
+  const Sample& sample = variant.program_of(0);
+  const Environment& changes = variant.settings->env;
+  if (sample.elf) {
+    return launchers_.choose(
+        launchers_.library_of(*sample.elf, sample.program(), overlaid(machine_.environment(), changes)));
+  }
+  return launchers_.choose(mentions_mpi4py(sample) ? launchers_.library_of_mpi4py(changes) : MpiLibrary());
+}
+
+}  // namespace sr

@@ -1,0 +1,155 @@
+#include "suite/suite.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/recipe_builder.hpp"
+#include "machine/cores.hpp"
+#include "plan/expand.hpp"
+#include "suite/probed_facts.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/hash.hpp"
+#include "util/interrupt.hpp"
+
+namespace sr {
+namespace {
+
+Environment base_environment() {
+  Environment environment = without_job_identity(current_environment());
+  environment.emplace("MPLBACKEND", "Agg");
+  // Samples start in their own folders, where a relative entry would no longer mean what the caller meant.
+  for (const char* name : {"PATH", "PYTHONPATH", "LD_LIBRARY_PATH"}) {
+    if (value_of(environment, name).empty()) continue;
+    Strings entries;
+    for (const std::string_view entry : split(environment[name], ':')) {
+      entries.push_back(entry.empty() || entry.starts_with('/') || entry.starts_with('$') ? std::string(entry)
+                                                                                          : absolute_path(entry));
+    }
+    environment[name] = join(entries, ":");
+  }
+  return environment;
+}
+
+const CaseList* list_cases(const Variant& binary, const Selection& selection, Machine& machine, CaseCache& case_cache) {
+  if (selection.only && selection.shard.count == 1) {
+    const auto nearest = selection.only->lower_bound(binary.id);
+    if (nearest == selection.only->end() || !nearest->starts_with(binary.id)) return nullptr;
+  }
+  Command command = with_temp_folder(make_process_recipe(Plan{binary}, 0, {machine}).command, "/tmp");
+  Hash settings;
+  for (const Strings& words : {command.argv, environment_entries(command.env)}) settings.add(join(words, "\n"));
+  command.env = overlaid(base_environment(), command.env);
+  return &case_cache.cases_of(*binary.sample->kind, command, *binary.sample->elf, settings.value(), binary.run);
+}
+
+}  // namespace
+
+Facts::Facts(const SuiteOptions& options)
+    : machine(options.machine, base_environment()),
+      launchers(options.mpi, machine),
+      cluster(make_cluster(options.cluster, machine, launchers)),
+      cores(usable_cores()),
+      slots(options.slots) {
+  if (cluster) launchers.use(cluster->step_launchers());
+  if (options.slots > 0) return;
+  if (cluster && cluster->traits().is_managed) {
+    for (const Node& node : cluster->nodes()) slots += node.slots;
+  } else {
+    slots = cores;
+  }
+}
+
+std::string Facts::describe(bool embed_python) const {
+  Strings parts{counted(static_cast<size_t>(slots), "job")};
+  if (cluster) parts.push_back(cluster->describe());
+  if (const GpuFacts* gpus = machine.known_gpus()) {
+    parts.push_back((gpus->devices.empty() ? "no GPU" : counted(gpus->devices.size(), "GPU")) +
+                    (gpus->assumed ? " (assumed)" : ""));
+  }
+  if (const Launcher* launcher = launchers.known()) parts.push_back(launcher->description());
+  if (const PythonFacts* python = machine.known_python(); python != nullptr && python->problem.empty()) {
+    parts.push_back("Python " + python->version +
+                    (embed_python && python->host_problem.empty() ? " (pybind11 host)" : ""));
+  }
+  return join(parts, " · ");
+}
+
+Suite find_suite(const SuiteOptions& options, Machine& machine) {
+  Suite suite{.discovery = discover(options.paths, options.config, machine, options.kinds),
+              .partners = Partners(machine, options.kinds),
+              .case_cache = CaseCache(options.case_folder)};
+  RuleBook rules(options.overrides);
+  std::vector<Variant> all =
+      expand(suite.discovery.samples, rules, options.wrappers, suite.partners,
+             [&](const Variant& binary) { return list_cases(binary, options.selection, machine, suite.case_cache); });
+  Strings warnings = suite.discovery.warnings;
+  append(warnings, rules.warnings(suite.discovery));
+  std::set<std::string> unknown = options.selection.only.value_or(std::set<std::string>());
+  for (const Variant& variant : all) unknown.erase(variant.id);
+  Selection selection = options.selection;
+  for (const std::string& line : selection.padded) {
+    const std::string unmeant = unknown.contains(line) ? line : std::string(trim(line));
+    unknown.erase(unmeant);
+    if (selection.only) selection.only->erase(unmeant);
+  }
+  if (!unknown.empty())
+    throw Error(ExitCode::NoSamples, "there is no sample with the id '" + *unknown.begin() + "'; 'list' shows the ids");
+  suite.selected = select(std::move(all), selection);
+  for (std::string& warning : warnings) suite.notices.push_back({Notice::Level::Warning, std::move(warning)});
+  if (!options.wrappers.empty() && std::ranges::none_of(suite.selected.variants, &Variant::wrapper)) {
+    suite.notices.push_back(
+        {Notice::Level::Warning, "no sample runs under a sanitizer; a rule's 'sanitize' opts samples in"});
+  }
+  if (const size_t count = suite.discovery.passed_over_sources; count > 0) {
+    suite.notices.push_back(
+        {Notice::Level::Note,
+         fmt::format("passed over {} with a main; set build_dir or --build-dir to run what they build",
+                     counted(count, "source file"))});
+  }
+  for (const auto& [why, paths] : suite.discovery.passed_over) {
+    constexpr size_t kMostShown = 3;
+    Strings shown;
+    for (size_t i = 0; i < std::min(paths.size(), kMostShown); ++i) shown.push_back(shown_path(paths[i]));
+    if (paths.size() > kMostShown) shown.emplace_back("…");
+    suite.notices.push_back(
+        {Notice::Level::Note, fmt::format("passed over {} ({}); to run one, name it or list it in 'include'",
+                                          counted(paths.size(), why), join(shown, ", "))});
+  }
+  return suite;
+}
+
+std::vector<Plan> plan_suite(Suite& suite, const SuiteOptions& options, Facts& facts) {
+  facts.machine.check_flags();
+  if (options.plan.mpi == MpiMode::Always || (!options.mpi.mpiexec.empty() && options.plan.mpi != MpiMode::Never)) {
+    const Launcher* launcher = facts.launchers.usual();
+    if (launcher == nullptr)
+      throw MachineError("--mpi needs a launcher, and there is no mpiexec on PATH; install Open MPI or pass --mpiexec");
+    if (!launcher->problem.empty() && !launcher->starts_steps())
+      throw MachineError("the MPI launcher " + launcher->path + " does not work: " + launcher->problem);
+  }
+  ProbedFacts probed(facts.machine, facts.launchers, facts.cluster.get());
+  std::vector<Plan> plans;
+  plans.reserve(suite.selected.variants.size());
+  for (Variant& variant : std::exchange(suite.selected.variants, {}))
+    plans.push_back(make_plan(std::move(variant), options.plan, probed));
+  interrupt::throw_if_requested();
+
+  const auto forced =
+      std::ranges::count_if(plans, [](const Plan& plan) { return plan.forced_into_mpi && !plan.verdict; });
+  if (forced > 0) {
+    suite.notices.push_back(
+        {Notice::Level::Note,
+         fmt::format("--mpi starts {} with no sign of MPI on several ranks; without the flag each runs once",
+                     counted(static_cast<size_t>(forced), "sample"))});
+  }
+  if (const GpuFacts* gpus = facts.machine.known_gpus(); gpus != nullptr && !gpus->broken.empty()) {
+    suite.notices.push_back(
+        {Notice::Level::Warning, "the CUDA driver is broken, so no sample gets a GPU: " + gpus->broken});
+  }
+  return plans;
+}
+
+}  // namespace sr

@@ -1,0 +1,178 @@
+#include "warm/host_pool.hpp"
+
+#include <algorithm>
+
+#include "machine/deadline.hpp"
+
+namespace sr {
+namespace {
+
+bool is_in(const std::shared_ptr<Host>& host, Host::State state) {
+  return host && host->state() == state;
+}
+
+std::string describe_step(const std::string& step) {
+  if (step.empty()) return "the interpreter's start-up";
+  const size_t colon = step.find(':');
+  return colon == std::string::npos ? "import " + step
+                                    : "from " + step.substr(0, colon) + " import " + step.substr(colon + 1);
+}
+
+ImportPrefix* above(ImportPrefix* prefix) {
+  return prefix->parent != nullptr ? prefix->parent->nearest_hosted() : nullptr;
+}
+
+}  // namespace
+
+ImportPrefix* HostPool::expect(const HostKey& key, const std::function<Command()>& host_command,
+                               const Strings& imports) {
+  const auto [tree, is_new] = trees_.try_emplace(key);
+  if (is_new) tree->second.command = host_command();
+  tree->second.observation = key.observation;
+  ImportPrefix* prefix = &tree->second.root;
+  ++prefix->expected;
+  for (const std::string& step : imports) {
+    prefix = &prefix->child(step);
+    ++prefix->expected;
+  }
+  if (prefix->expected == 1) upcoming_.push_back(prefix);
+  return prefix;
+}
+
+void HostPool::open() {
+  // A host for one process would only add a fork to a cold start.
+  for (auto& entry : trees_) entry.second.root.choose_hosts(limits_.keep ? 1 : 2);
+}
+
+void HostPool::finished(ImportPrefix* prefix) {
+  for (; prefix != nullptr; prefix = prefix->parent) {
+    --prefix->expected;
+    if (prefix->expected > 0 || limits_.keep) continue;
+    prefix->host.reset();
+    prefix->alternates.clear();
+    std::erase_if(members_, [&](const Member& member) { return member.prefix == prefix; });
+  }
+}
+
+void HostPool::advance(Poller& poller) {
+  for (const Member& member : members_) {
+    member.host->advance(poller);
+    if (is_in(member.host, Host::State::Failed) && member.host == member.prefix->host) learn_from_failure(member);
+  }
+  std::erase_if(members_, [](const Member& member) { return is_in(member.host, Host::State::Failed); });
+  warm_ahead(poller);
+}
+
+void HostPool::learn_from_failure(const Member& member) {
+  ImportPrefix* culprit = member.prefix;
+  for (size_t step = member.host->steps_done() + 1; step < member.steps; ++step) culprit = culprit->parent;
+  culprit->refusal = describe_step(culprit->step) + " is not shared: " + member.host->failure();
+  if (culprit->parent != nullptr) culprit->parent->hosted = true;  // the steps before it are still worth sharing
+  member.prefix->host.reset();
+}
+
+// Hosts for later scripts import while earlier ones do, so that no core idles at the start of a run.
+void HostPool::warm_ahead(Poller& poller) {
+  const auto is_warming = [](const Member& member) { return is_in(member.host, Host::State::Warming); };
+  constexpr size_t kLookAhead = 16;
+  for (size_t i = next_upcoming_; i < std::min(upcoming_.size(), next_upcoming_ + kLookAhead); ++i) {
+    if (std::ranges::count_if(members_, is_warming) >= limits_.warming || !has_room(limits_.hosts / 2)) return;
+    ImportPrefix* prefix = upcoming_[i]->nearest_hosted();
+    const bool is_dealt_with = prefix == nullptr || prefix->expected == 0 || !warm(prefix, poller) || prefix->host;
+    if (is_dealt_with && i == next_upcoming_) ++next_upcoming_;
+  }
+}
+
+bool HostPool::has_room(size_t most_hosts) const {
+  uint64_t memory = 0;
+  for (const Member& member : members_) memory += member.host->memory();
+  return members_.size() < most_hosts && memory < limits_.memory;
+}
+
+const HostPool::Tree& HostPool::tree_of(const ImportPrefix* prefix) const {
+  while (prefix->parent != nullptr) prefix = prefix->parent;
+  return std::ranges::find_if(trees_, [&](const auto& entry) { return &entry.second.root == prefix; })->second;
+}
+
+bool HostPool::warm(ImportPrefix* prefix, Poller& poller) {
+  if (prefix->host) return true;
+  if (!has_room(limits_.hosts)) return false;
+  ImportPrefix* const base = above(prefix);
+  if (base != nullptr && !is_in(base->host, Host::State::Ready)) return warm(base, poller);
+
+  const Strings steps = prefix->steps_from(base);
+  const Instant deadline = poller.now() + probe_deadline();
+  const Tree& tree = tree_of(prefix);
+  prefix->host = base != nullptr ? std::make_shared<Host>(*base->host, steps, deadline)
+                                 : std::make_shared<Host>(workspace_, tree.command, tree.observation, steps, deadline);
+  members_.push_back({prefix, prefix->host, steps.size()});
+  poller.hurry();
+  return true;
+}
+
+bool HostPool::is_settled(ImportPrefix* prefix, Poller& poller) {
+  for (prefix = prefix->nearest_hosted(); prefix != nullptr; prefix = above(prefix)) {
+    if (warm(prefix, poller)) return is_in(prefix->host, Host::State::Ready);
+  }
+  return true;
+}
+
+std::optional<Keeper> HostPool::acquire(HostSearch& search, Poller& poller) {
+  while (search.prefix != nullptr) {
+    if (is_in(search.host, Host::State::Ready)) {
+      auto keeper = search.host->take_keeper(poller, search.pending);
+      if (is_in(search.host, Host::State::Ready)) return keeper;
+      poller.hurry();
+    }
+    if (search.host) {
+      if (search.note.empty()) search.note = search.host->failure();
+      search = {.prefix = search.prefix->parent, .note = search.note};
+      continue;
+    }
+    const std::string* refusal = search.prefix->inherited_refusal();
+    if (refusal != nullptr && search.note.empty()) search.note = *refusal;
+    search.prefix = search.prefix->nearest_hosted();
+    if (search.prefix == nullptr) break;
+    if (is_in(search.prefix->host, Host::State::Ready)) {
+      search.host = search.prefix->host;
+    } else {
+      search.prefix = search.prefix->parent;
+    }
+  }
+  return std::nullopt;
+}
+
+void HostPool::declined(HostSearch& search, const Refusal& refusal, const Command& command, Poller& poller) {
+  ImportPrefix* const prefix = search.prefix;
+  const bool was_alternate = search.host != prefix->host;
+  search.host.reset();
+  if (!refusal.context.empty() && !was_alternate) {
+    // A context that comes up a second time, such as one folder or one GPU lease, is likely to come up again.
+    ImportPrefix::Alternate& alternate = prefix->alternates[refusal.context];
+    if (++alternate.sightings >= 2 && !alternate.host && prefix->expected > 2 && has_room(limits_.hosts)) {
+      const Tree& tree = tree_of(prefix);
+      const Command& usual = tree.command;
+      const Strings steps = prefix->steps_from(nullptr);
+      const Command own{usual.argv, command.cwd,
+                        overlaid(command.env, {{"TMPDIR", std::string(value_of(usual.env, "TMPDIR"))}})};
+      alternate.host =
+          std::make_shared<Host>(workspace_, own, tree.observation, steps, poller.now() + probe_deadline());
+      members_.push_back({prefix, alternate.host, steps.size()});
+    }
+    if (is_in(alternate.host, Host::State::Ready)) search.host = alternate.host;
+  }
+  if (!search.host) {
+    search.prefix = prefix->parent;
+    if (search.note.empty()) search.note = refusal.reason;
+  }
+}
+
+void HostPool::drop_if_stale() {
+  upcoming_.clear();
+  next_upcoming_ = 0;
+  if (std::ranges::none_of(members_, [](const Member& member) { return member.host->is_stale(); })) return;
+  members_.clear();
+  trees_.clear();
+}
+
+}  // namespace sr
