@@ -107,6 +107,7 @@ class TwoMoreRuns : public Wrapper {
 struct Engine {
   FakeSite site;
   ExecuteOptions options;
+  Assignments flags;
   Wrappers wrappers;
   RunRecord record;
   Strings notices;
@@ -132,8 +133,7 @@ struct Engine {
 
   /// The cause of each verdict.
   Strings run() {
-    const Assignments no_flags;
-    RuleBook rules(no_flags);
+    RuleBook rules(flags);
     Machine machine({}, {});
     Partners partners(machine, {});
     for (Variant& variant : expand(samples, rules, wrappers, partners)) {
@@ -166,7 +166,8 @@ TEST_CASE_METHOD(Engine, "a failure is retried as often as its rule says") {
 }
 
 TEST_CASE_METHOD(Engine, "repeats go on until one fails") {
-  for (const char* id : {"steady", "third"}) add(id, "repeat = 4");
+  for (const char* id : {"steady", "third"}) add(id);
+  flags = {{"repeat", "4", "--repeat", [](Settings& settings) { settings.repeats = 4; }}};
   site.scripts["third"] = {exit_with(0), exit_with(0), exit_with(1)};
   CHECK(run() == Strings{"none", "exit"});
   CHECK(record.results[0].attempts == 4);

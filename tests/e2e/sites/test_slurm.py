@@ -177,7 +177,7 @@ def test_a_step_that_is_killed_after_its_last_word_leaves_no_folder(nodes):
     def pids(text):
         return [pid for pid, line in nodes.processes().items() if line.startswith(text.encode())]
 
-    nodes.shell("a.sh", "touch $SCRATCH/up; await_file $SCRATCH/go; exit 1")
+    nodes.shell("a.sh", "touch $SCRATCH/up; await_file $SCRATCH/go; echo last word >&2; exit 1")
     nodes.rule('launch = "spawn"\nranks = 1')
     running = nodes.start(".")
     nodes.await_file("up")
@@ -185,7 +185,7 @@ def test_a_step_that_is_killed_after_its_last_word_leaves_no_folder(nodes):
     (runner,) = pids(f"{RUNNER}\0")
     os.kill(runner, signal.SIGSTOP)  # or it would tell the step to leave
     nodes.write(nodes.scratch / "go")
-    wait_for(lambda: b"3:256" in status.read_bytes(), "the wait status")
+    wait_for(lambda: b"last word" in status.read_bytes(), "the final status")
     (node,) = pids(f"{BUILD}/libexec/sample-runner/node\0")
     os.kill(node, signal.SIGSTOP)
     for pid in (*Path(f"/proc/{node}/task/{node}/children").read_text().split(), node):
