@@ -32,10 +32,17 @@ Strings Launcher::arguments(int ranks, const Environment& environment) const {
     append(words, Strings{"-n", std::to_string(ranks)});
     return words;
   }
-  if (::geteuid() == 0) append(words, dialect.root_flags);
-  append(words, dialect.oversubscribe_flags);
-  const auto is_set = [&](const std::string& name) { return settings.is_set(name, environment); };
-  if (std::ranges::none_of(dialect.binding_settings, is_set)) append(words, dialect.unbind_flags);
+  // A launcher may refuse an option that is given twice.
+  const std::string given = lower(join(user_options, " "));
+  if (::geteuid() == 0 && !contains(given, "-allow-run-as-root")) append(words, dialect.root_flags);
+  if (!contains(given, "oversubscribe")) append(words, dialect.oversubscribe_flags);
+  const auto is_set = [&](const std::string& name) {
+    return settings.is_set(name, environment) || contains(given, name);
+  };
+  const bool is_bound =
+      contains(given, "-bind-to") || contains(given, "-cpu-") || contains(given, ":pe=") || contains(given, "rankfile");
+  if (!is_bound && std::ranges::none_of(dialect.binding_settings, is_set)) append(words, dialect.unbind_flags);
+  append(words, user_options);
   append(words, Strings{"-n", std::to_string(ranks)});
   return words;
 }
@@ -52,7 +59,8 @@ Strings Launcher::local_arguments(int ranks, const Environment& environment) con
 }
 
 Environment Launcher::tuning(const Environment& environment) const {
-  if (!may_tune) return {};
+  const auto is_mca = [](const std::string& word) { return word.ends_with("mca"); };
+  if (!may_tune || std::ranges::any_of(user_options, is_mca)) return {};
   Environment variables = skip_fabric_probes(settings, environment);
   variables["SAMPLE_RUNNER_PMIX_NODELAY"] = "1";  // for python/host/native.cpp
   return variables;

@@ -17,6 +17,7 @@ struct Launcher {
   /// Set for a resource manager's own launcher, which starts job steps. `flavor` is then that of the libraries which
   /// these options suit.
   Strings step_options;
+  Strings user_options;
   McaFiles settings;
   bool lacks_remote_shell = false;
   bool may_tune = false;  ///< the switch is on, and this machine has no fabric

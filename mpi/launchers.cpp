@@ -82,15 +82,25 @@ MpiLibrary Launchers::library_of(const ElfInfo& elf, const std::string& program,
   return {};
 }
 
-const MpiLibrary& Launchers::library_of_mpi4py(const Environment& changes) {
-  const auto [entry, is_new] = mpi4py_.try_emplace(changes);
-  const PythonFacts& python = machine_.python();
+const MpiLibrary& Launchers::library_of_mpi4py(const Environment& changes, const std::string& interpreter) {
+  const auto [entry, is_new] = mpi4py_.try_emplace({changes, interpreter});
+  const PythonFacts& python = machine_.python(interpreter);
   if (is_new && python.problem.empty()) {
     const Environment environment = overlaid(overlaid(machine_.environment(), python.environment), changes);
     const Strings answer = ask_python(python, {"mpi4py"}, environment).front();
     if (answer.size() == 2 && answer[0] == "yes") entry->second = identified(answer[1]);
   }
   return entry->second;
+}
+
+const Launcher* Launchers::declared(const std::string& path) {
+  return path.empty() || steps_ != nullptr || !flags_.mpiexec.empty() || !is_executable(path) ? nullptr : &probed(path);
+}
+
+const Launcher* Launchers::with_options(const Launcher& launcher, const Strings& options) {
+  Launcher& copy = with_options_.try_emplace({&launcher, options}, launcher).first->second;
+  copy.user_options = options;
+  return &copy;
 }
 
 const Launcher& Launchers::probed(const std::string& path) {

@@ -57,7 +57,11 @@ class Launchers {
   MpiLibrary library_of(const ElfInfo& elf, const std::string& program, const Environment& environment);
 
   /// The one that mpi4py loads when `changes` are made to the environment.
-  const MpiLibrary& library_of_mpi4py(const Environment& changes);
+  const MpiLibrary& library_of_mpi4py(const Environment& changes, const std::string& interpreter = "");
+  /// The launcher at `path`, which a project names, unless a flag or a resource manager overrules that. Else null.
+  const Launcher* declared(const std::string& path);
+  /// `launcher` with further options. It stays where it is.
+  const Launcher* with_options(const Launcher& launcher, const Strings& options);
 
  private:
   const Launcher* first_mpiexec();
@@ -73,7 +77,8 @@ class Launchers {
   std::map<std::string, Launcher> launchers_;
   std::map<std::string, MpiLibrary> libraries_;
   std::map<std::string, LauncherChoice> choices_;
-  std::map<Environment, MpiLibrary> mpi4py_;
+  std::map<std::pair<Environment, std::string>, MpiLibrary> mpi4py_;
+  std::map<std::pair<const Launcher*, Strings>, Launcher> with_options_;
 };
 
 }  // namespace sr

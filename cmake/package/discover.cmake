@@ -2,7 +2,11 @@
 
 # Run from the folder above, so that ids begin with the folder's name wherever the build tree is.
 get_filename_component(_sample_runner_above "${_sample_runner_folder}" DIRECTORY)
-set(_sample_runner_command "${_sample_runner_program}" run "${_sample_runner_folder}" --no-github ${_sample_runner_ARG_ARGS})
+set(_sample_runner_command "${_sample_runner_program}" run "${_sample_runner_folder}" --no-github ${_sample_runner_build_dir})
+if(CTEST_CONFIGURATION_TYPE)
+  list(APPEND _sample_runner_command "--build-config=${CTEST_CONFIGURATION_TYPE}")
+endif()
+list(APPEND _sample_runner_command ${_sample_runner_ARG_ARGS})
 
 # `sample-runner list --cmake` writes the calls of this. Each test has its own results, or a later one would prune them.
 function(_sample_runner_add_test id key slots)

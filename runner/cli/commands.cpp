@@ -16,7 +16,7 @@ namespace sr {
 
 ExitCode run_command(const Options& options) {
   Session session(options);
-  Suite suite = find_suite(options.suite, session.facts().machine);
+  Suite suite = session.find();
   require_samples(suite, options, session.console());
   if (options.resume) session.resume(suite);
   if (!options.rerun_failed) return session.run(suite, false);

@@ -4,11 +4,13 @@
 #include <climits>
 #include <cmath>
 
+#include "config/launch_command.hpp"
 #include "report/plan_listing.hpp"
 #include "sites/slurm/commands.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
+#include "util/path.hpp"
 #include "util/text_file.hpp"
 #include "wrappers/registry.hpp"
 
@@ -75,6 +77,14 @@ struct Group {
   }
 };
 
+Strings words_of(const std::string& flag, const std::string& given) {
+  const std::optional<Strings> words = split_shell_words(given);
+  if (!words) throw UsageError(flag + ": a quote is left open in '" + given + "'");
+  if (std::ranges::any_of(*words, [](const std::string& word) { return word.starts_with('\0'); }))
+    throw UsageError(flag + ": no shell runs it, so it takes no pipe or redirection; put such a character in quotes");
+  return *words;
+}
+
 void add_tool_flags(const Group& group, SuiteOptions& suite) {
   group.text("--mpiexec", "EXE", "The MPI launcher (default: mpiexec on PATH)", suite.mpi.mpiexec);
   group.choice("--launcher", {"mpiexec", "srun"},
@@ -113,6 +123,16 @@ void add_selection_flags(CommandLine& command, Options& options) {
   group.repeated("--exclude", "GLOB", "No samples whose id matches", [&](const std::string& glob) {
     if (!glob.empty()) suite.selection.exclude.push_back(glob);
   });
+  group.repeated("--tag", "NAME", "Only samples with this tag, CTest label or Catch2 tag",
+                 [&](const std::string& name) { suite.selection.tags.push_back(name); });
+  group.repeated("--exclude-tag", "NAME", "No samples with this tag",
+                 [&](const std::string& name) { suite.selection.excluded_tags.push_back(name); });
+  group.repeated("--ctest", "DIR", "The tests of this CTest build folder are samples", [&](const std::string& given) {
+    if (!is_file(join_path(given, "CTestTestfile.cmake")))
+      throw UsageError("--ctest: '" + given +
+                       "' has no CTestTestfile.cmake; name a CMake build folder of a project that enables testing");
+    if (!has(suite.ctest_folders, absolute_path(given))) suite.ctest_folders.push_back(absolute_path(given));
+  });
   group.repeated("--only", "ID", "Only the sample with exactly this id",
                  [only](const std::string& id) { only().insert(id); });
   group.value("--only-from", "FILE", "Only the ids in this file, one to a line or each ended by NUL",
@@ -146,6 +166,27 @@ void add_selection_flags(CommandLine& command, Options& options) {
     if (!is_folder(given)) throw UsageError("--build-dir: '" + given + "' is not a folder");
     suite.config.build_dir = absolute_path(given);
   });
+  // For the CMake package, which must not overrule a config.
+  Group{command, ""}.text("--default-build-dir", "DIR", "As --build-dir, where no config has a build_dir",
+                          suite.config.default_build_dir);
+  config.text("--build-config", "NAME", "The configuration to use in a multi-config build tree",
+              suite.config.build_config);
+  config.flag("--build", "Compile sources that have no executable", [&] { suite.config.builds = true; });
+  config.choice("--run-lines", {"first", "all"},
+                "Take ranks and arguments from the launch lines in a sample's comments", [&](size_t which) {
+                  suite.overrides.push_back(assign("run_lines", which == 0 ? "first" : "all", "--run-lines",
+                                                   &Settings::run_lines, which == 0 ? RunLines::First : RunLines::All));
+                });
+  config.value("--wrap", "'CMD ARG...'", "Put this command before each rank's program", [&](const std::string& given) {
+    suite.overrides.push_back(
+        assign("wrap", given, "--wrap", &Settings::wrap, RuleCommand{words_of("--wrap", given), current_folder()}));
+  });
+  config.value("--mpiexec-args", "'ARG...'", "Give the MPI launcher these arguments too",
+               [&](const std::string& given) {
+                 suite.overrides.push_back(
+                     {"more_mpiexec_args", given, "--mpiexec-args",
+                      [words = words_of("--mpiexec-args", given)](Settings& s) { append(s.mpiexec_args, words); }});
+               });
   config.positive("--timeout", "SECONDS", "For each sample (default: 300)",
                   [&](const std::string& given, double seconds) {
                     suite.overrides.push_back(

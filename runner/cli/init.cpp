@@ -8,9 +8,8 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "discovery/launch_hint.hpp"
+#include "discovery/launch_lines.hpp"
 #include "kinds/registry.hpp"
-#include "plan/signs.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/glob.hpp"
@@ -21,12 +20,6 @@ namespace {
 
 std::string toml_string(std::string_view text) {
   return '"' + replace_all(replace_all(printable_line(text), "\\", "\\\\"), "\"", "\\\"") + '"';
-}
-
-std::string toml_list(const Strings& items) {
-  Strings quoted;
-  for (const std::string& item : items) quoted.push_back(toml_string(item));
-  return "[" + join(quoted, ", ") + "]";
 }
 
 class Draft {
@@ -142,20 +135,18 @@ class Draft {
   }
 
   void add_rules() {
-    size_t count = 0;
-    for (const Sample& sample : found_.samples) {
-      if (helpers_.contains(&sample) || sample.elf) continue;
-      const auto hint = find_launch_hint(read_file(sample.path, size_t{64} << 10U).value_or(""), sample.path);
-      if (!hint) continue;
-      const bool adds_ranks = hint->ranks > 0 && hint->ranks != read_signs({&sample}).named_ranks;
-      if (!adds_ranks && hint->args.empty()) continue;
-      ++count;
-      text_ += fmt::format("\n## Its line {} says: {}\n# [[sample]]\n# match = {}\n", hint->line,
-                           printable_line(hint->text), toml_string(glob_for(sample.path)));
-      if (adds_ranks) text_ += fmt::format("# ranks = {}\n", hint->ranks);
-      if (!hint->args.empty()) text_ += "# args = " + toml_list(hint->args) + "\n";
+    const auto has_line = [&](const Sample& sample) {
+      const auto is_usable = [](const LaunchLine& line) { return line.problem.empty(); };
+      return !helpers_.contains(&sample) && std::ranges::any_of(read_launch_lines(sample), is_usable);
+    };
+    if (const auto count = static_cast<size_t>(std::ranges::count_if(found_.samples, has_line)); count > 0) {
+      findings_.push_back(counted(count, "sample") + " with a launch line");
+      text_ += fmt::format(
+          "\n## The comments of {} say how it is started. This takes ranks and arguments from there.\n# [[sample]]\n# "
+          "match = \"*\"\n# run_lines = \"first\"\n",
+          counted(count, "sample"));
+      return;
     }
-    if (count > 0) return findings_.push_back(counted(count, "launch line"));
     text_ +=
         "\n## A rule gives samples what they cannot run without.\n# [[sample]]\n# match = \"solvers/**\"\n# ranks = "
         "4\n# args = [\"--size\", \"64\"]\n";

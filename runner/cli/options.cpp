@@ -122,6 +122,7 @@ std::optional<Options> parse_options(Strings arguments) {
     throw UsageError("the command goes first, as in 'sample-runner " + paths.front() + " …'");
   settle_launcher(app, options);
   options.suite.kinds = all_kinds();
+  options.suite.config.build_root = join_path(absolute_path(options.results), "build");
   options.suite.case_folder = join_path(absolute_path(options.results), kCaseFolder);
   options.execute.own_flags = flags_for_samples(app);
   const CLI::Option* sanitize = app.get_option_no_throw("--sanitize");

@@ -80,7 +80,7 @@ Options parse_as_run(Strings arguments, const Strings& added) {
 }  // namespace
 
 void recall_arguments(Options& options) {
-  if (!options.suite.paths.empty()) return;
+  if (!options.suite.paths.empty() || !options.suite.ctest_folders.empty()) return;
   if (!options.resume && !options.rerun_failed)
     throw UsageError("name a folder of samples, as in 'sample-runner samples/'");
   const std::vector<RunHeader> headers = last_headers(options);
@@ -100,6 +100,7 @@ void recall_arguments(Options& options) {
   }
   if (options.subcommand == Subcommand::List) {
     options.suite.paths = header.paths;
+    if (header.paths.empty()) options.suite.ctest_folders = parse_as_run(header.arguments, added).suite.ctest_folders;
     options.label = header.label;
     return;
   }
@@ -109,12 +110,15 @@ void recall_arguments(Options& options) {
 
   // A narrowed rerun must not narrow the next one, which would then pass over the other failures.
   Selection& selection = options.suite.selection;
-  const bool is_narrowed =
-      selection.keep != typed.keep || selection.exclude != typed.exclude || selection.only != typed.only;
+  const bool is_narrowed = selection.keep != typed.keep || selection.exclude != typed.exclude ||
+                           selection.only != typed.only || selection.tags != typed.tags ||
+                           selection.excluded_tags != typed.excluded_tags;
   if ((!options.rerun_failed && !header.partial) || selection.shard.count > 1) return;
-  if (is_narrowed) selection = {typed.keep, typed.exclude, typed.only, selection.shard, typed.padded};
-  // These two flags are relative to the PATH.
-  const bool keeps_paths = !options.suite.config.config.empty() || !options.suite.config.build_dir.empty();
+  if (is_narrowed)
+    selection = {typed.keep, typed.exclude, typed.only, selection.shard, typed.padded, typed.tags, typed.excluded_tags};
+  // Two of these flags are relative to the PATH, and --ctest needs none.
+  const bool keeps_paths = !options.suite.ctest_folders.empty() || !options.suite.config.config.empty() ||
+                           !options.suite.config.build_dir.empty();
   Strings paths;
   for (const std::string& path : options.suite.paths) paths.push_back(valid_utf8(absolute_path(path)));
   const bool is_widened = !keeps_paths && paths != widest_of(headers).paths;

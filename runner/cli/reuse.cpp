@@ -72,7 +72,7 @@ Reused reuse_verdicts(const History& history, const StoredRun& resumed, const st
     if (!result.has_verdict()) unfinished.insert(result.identity.key());
   }
   FileStates files;
-  Reused reused;
+  std::map<size_t, std::pair<Result, bool>> reusable;  // and whether it is of the resumed run
   for (size_t index = 0; index < record.results.size(); ++index) {
     Result& result = record.results[index];
     const std::string key = result.identity.key();
@@ -90,10 +90,24 @@ Reused reuse_verdicts(const History& history, const StoredRun& resumed, const st
     if (unfinished.contains(key) && last.finished < resumed.record.header.began) continue;
     // Other rank counts are compared with its output, which has been pruned.
     if (plans[index].is_compared() && last.status() == Status::Passed && last.logs.empty()) continue;
-    last.id = std::move(result.id);
-    result = std::move(last);
+    reusable.emplace(index, std::pair(std::move(last), is_own));
+  }
+  // What a sample comes after runs again with it, since what that made may be gone.
+  std::vector<const Variant*> variants;
+  std::vector<bool> runs;
+  for (const Plan& plan : plans) {
+    runs.push_back(!reusable.contains(variants.size()));
+    variants.push_back(&plan);
+  }
+  follow_links(variants, runs);
+  Reused reused;
+  for (; !reusable.empty(); reusable.erase(reusable.begin())) {
+    auto& [index, stored] = *reusable.begin();
+    if (runs[index]) continue;
+    stored.first.id = std::move(record.results[index].id);
+    record.results[index] = std::move(stored.first);
     ++reused.count;
-    if (!is_own) reused.from_other_runs.push_back(index);
+    if (!stored.second) reused.from_other_runs.push_back(index);
   }
   record.seconds = resumed.record.seconds;
   return reused;

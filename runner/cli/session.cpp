@@ -27,7 +27,7 @@ Notice how_to_resume(const Options& options, const std::string& why) {
 
 Strings roots_of(const Options& options) {
   Strings roots;
-  for (const std::string& given : options.suite.paths) {
+  for (const std::string& given : options.suite.sources()) {
     const std::string path = absolute_path(given);
     roots.push_back(valid_utf8(
         is_folder(path) ? real_path(path) : join_path(real_path(std::string(parent_folder(path))), file_name(path))));
@@ -36,6 +36,17 @@ Strings roots_of(const Options& options) {
 }
 
 }  // namespace
+
+Suite Session::find() {
+  BuildOptions build{.slots = facts_.cluster ? facts_.cores : facts_.slots};
+  // --watch looks again and again.
+  if (!std::exchange(has_searched_, true))
+    build.on_notice = [this](const Notice& notice) {
+      console_.on(notice);
+      console_.terminal().flush();
+    };
+  return find_suite(options_.suite, facts_.machine, build);
+}
 
 void Session::resume(Suite& suite) {
   const Store store(absolute_path(options_.results));
@@ -190,7 +201,7 @@ void require_samples(const Suite& suite, const Options& options, Console& consol
   }
   for (const Notice& notice : suite.notices) console.on(notice);
   const size_t found = suite.discovery.samples.size();
-  throw Error(ExitCode::NoSamples, found == 0 ? "found no samples in " + shell_join(options.suite.paths)
+  throw Error(ExitCode::NoSamples, found == 0 ? "found no samples in " + shell_join(options.suite.sources())
                                               : "found " + counted(found, "sample") + ", but none is selected");
 }
 

@@ -25,6 +25,9 @@ class Session {
   /// If none fails, it goes on with the rest of `wider`.
   ExitCode run(Suite& suite, bool partial, std::optional<Selected> wider = {});
 
+  /// Finds the samples, and builds those that have to be.
+  Suite find();
+
   Console& console() { return console_; }
   Facts& facts() { return facts_; }
   /// Of the last call of `run`.
@@ -45,6 +48,7 @@ class Session {
   std::optional<StoredRun> resumed_;
   std::optional<History> history_;  ///< set with `resumed_`
   RunRecord record_;
+  bool has_searched_ = false;
 };
 
 /// Throws the error for exit code 4 if `suite` is empty.

@@ -99,7 +99,7 @@ ExitCode watch_command(const Options& options) {
   do {
     try {
       const Instant began = Clock::now();
-      Suite suite = find_suite(options.suite, session.facts().machine);
+      Suite suite = session.find();
       if (is_first) require_samples(suite, options, session.console());
       watched.keep_changed(suite);
       reading_time = Clock::now() - began;

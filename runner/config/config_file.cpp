@@ -4,6 +4,7 @@
 #include <array>
 
 #include "config/keys.hpp"
+#include "config/read.hpp"
 #include "util/files.hpp"
 #include "util/glob.hpp"
 #include "util/path.hpp"
@@ -15,15 +16,6 @@ namespace {
 constexpr auto kTopLevelKeys = std::to_array<std::string_view>(
     {"build_dir", "include", "exclude", "gpu_modules", "optional", "required", "max_ranks", "root", "sample"});
 
-Strings globs(const Value& value) {
-  Strings patterns = value.strings();
-  for (const std::string& pattern : patterns) {
-    if (pattern.empty() || has(split(std::string_view(pattern).substr(0, pattern.find("::")), '/'), ".."))
-      value.expected("a glob for files below this folder");
-  }
-  return patterns;
-}
-
 Rule read_rule(const Value& table, const std::string& folder) {
   if (table.type != Value::Type::Table) table.expected("a rule, written as [[sample]]");
   for (const Value& member : table.items) {
@@ -33,7 +25,7 @@ Rule read_rule(const Value& table, const std::string& folder) {
   Assignments assignments = read_assignments(table, folder, "match");
   const Value* match = table.find("match");
   if (match == nullptr) table.reject(R"(this rule has no 'match'; add a glob, such as match = "*.py")");
-  return {globs(*match), std::move(assignments), match->where};
+  return {read::globs(*match), std::move(assignments), match->where};
 }
 
 [[noreturn]] void reject_top_level(const Value& member) {
@@ -102,12 +94,12 @@ ConfigFile read_config(const Value& root, const std::string& folder) {
     } else if (member.key == "root") {
       config.is_root = member.boolean();
     } else if (member.key == "include") {
-      config.include = GlobList(globs(member));
+      config.include = GlobList(read::globs(member));
       config.include_origin = member.where;
     } else if (member.key == "gpu_modules") {
       config.gpu_modules = member.strings();
     } else if (member.key == "exclude") {
-      config.exclude = GlobList(globs(member));
+      config.exclude = GlobList(read::globs(member));
     } else if (member.key == "optional") {
       config.optional = member.strings();
     } else if (member.key == "required") {

@@ -52,11 +52,39 @@ constexpr auto kKeys = std::to_array<Key>({
     {"nodes", [](Given g) { return set(&Settings::nodes, g.value.integer(1, 65536)); }},
     {"lock", [](Given g) { return set(&Settings::locks, g.value.strings()); }},
     {"args", [](Given g) { return set(&Settings::args, read::arguments(g.value)); }},
+    {"tags",
+     [](Given g) -> Apply { return [tags = g.value.strings()](Settings& settings) { append(settings.tags, tags); }; }},
+    {"after",
+     [](Given g) {
+       return set(&Settings::after, SampleGlobs{read::globs(g.value), g.folder});
+     }},
+    {"run_lines", [](Given g) { return set(&Settings::run_lines, read::run_lines(g.value)); }},
+    {"program", [](Given g) { return set(&Settings::program, read::path(g)); }},
+    {"build", [](Given g) { return set(&Settings::build, read::build(g)); }},
+    {"build_args", [](Given g) { return set(&Settings::build_args, read::arguments(g.value)); }},
+    {"command", [](Given g) { return set(&Settings::command, read::command(g)); }},
+    {"python", [](Given g) { return set(&Settings::python, read::program(g)); }},
+    {"wrap", [](Given g) { return set(&Settings::wrap, read::command(g)); }},
+    {"mpiexec_args", [](Given g) { return set(&Settings::mpiexec_args, read::arguments(g.value)); }},
+    {"check", [](Given g) { return set(&Settings::check, read::command(g)); }},
+    {"stdin_file",
+     [](Given g) -> Apply {
+       return [file = read::path(g)](Settings& settings) {
+         settings.input_file = file;
+         settings.input.reset();
+       };
+     }},
     {"runs", [](Given g) { return set(&Settings::runs, runs(g)); }},
     {"processes", [](Given g) { return set(&Settings::processes, read::processes(g)); }},
     {"start_methods", [](Given g) { return set(&Settings::start_methods, read::start_methods(g.value)); }},
     {"cwd", [](Given g) { return set(&Settings::cwd, read::path(g)); }},
-    {"stdin", [](Given g) { return set(&Settings::input, g.value.string()); }},
+    {"stdin",
+     [](Given g) -> Apply {
+       return [text = g.value.string()](Settings& settings) {
+         settings.input = text;
+         settings.input_file.clear();
+       };
+     }},
     {"timeout", [](Given g) { return set(&Settings::timeout, read::duration(g.value)); }},
     {"retries", [](Given g) { return set(&Settings::retries, g.value.integer(0, 1000)); }},
     {"warm", [](Given g) { return set(&Settings::warm, g.value.boolean()); }},
@@ -125,6 +153,8 @@ void check_consistency(const Value& table, const Assignments& assignments) {
   const int fewest = count > 0 ? count : settings.ranks.empty() ? settings.nodes : settings.ranks.front();
   if (settings.nodes > (one_process ? 1 : fewest))
     table.find("nodes")->reject("'nodes' is more than the sample has ranks");
+  if (table.find("stdin") != nullptr && table.find("stdin_file") != nullptr)
+    table.find("stdin_file")->reject("a rule takes 'stdin' or 'stdin_file', not both");
   if (settings.nccl == true && (settings.gpus == 0 || settings.gpus == kOptionalGpu))
     table.find("nccl")->reject("NCCL cannot run with gpus = " + table.find("gpus")->spelled());
 }

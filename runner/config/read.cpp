@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "config/placeholders.hpp"
 #include "util/path.hpp"
 
 namespace sr::read {
@@ -97,7 +98,46 @@ bool leaks_fail(const Value& value) {
 std::string path(Given given) {
   const std::string& text = given.value.string();
   if (text.empty()) given.value.expected("a path");
-  return text.starts_with("{tmp}") || text.starts_with("{dir}") ? text : join_path(given.folder, text);
+  return starts_with_path_placeholder(text) ? text : join_path(given.folder, text);
+}
+
+Strings globs(const Value& value) {
+  Strings patterns = value.strings();
+  for (const std::string& pattern : patterns) {
+    if (pattern.empty() || has(split(std::string_view(pattern).substr(0, pattern.find("::")), '/'), ".."))
+      value.expected("a glob for files below this folder");
+  }
+  return patterns;
+}
+
+RunLines run_lines(const Value& value) {
+  if (value.type == Type::Boolean && !value.boolean()) return RunLines::Off;
+  if (value.type != Type::String || (value.text != "first" && value.text != "all"))
+    value.expected(R"("first", "all" or false)");
+  return value.text == "first" ? RunLines::First : RunLines::All;
+}
+
+BuildRule build(Given given) {
+  using Way = BuildRule::Way;
+  const Value& value = given.value;
+  if (value.type == Type::Boolean) return {value.boolean() ? Way::Automatic : Way::None};
+  if (value.type == Type::List && !value.items.empty()) return {Way::Command, command(given)};
+  if (value.type != Type::String || (value.text != "cmake" && value.text != "make"))
+    value.expected(R"(true, false, "cmake", "make", or a command as a list)");
+  return {value.text == "cmake" ? Way::CMake : Way::Make};
+}
+
+RuleCommand command(Given given) {
+  if (given.value.type == Type::Boolean && !given.value.boolean()) return {};
+  Strings argv = arguments(given.value);
+  if (!argv.empty() && argv.front().empty()) given.value.expected("a program and its arguments");
+  return {std::move(argv), given.folder};
+}
+
+std::string program(Given given) {
+  const std::string& text = given.value.string();
+  if (text.empty()) given.value.expected("a program's name or path");
+  return contains(text, "/") ? normal_path(join_path(given.folder, text)) : text;
 }
 
 Strings requirements(const Value& value) {
@@ -164,7 +204,12 @@ Strings start_methods(const Value& value) {
 std::optional<Comparison> comparison(const Value& value) {
   if (value.type == Type::Boolean) return value.boolean() ? std::optional(Comparison()) : std::nullopt;
   Comparison result;
-  for (const Value& member : members(value, {"rtol", "atol", "lines"})) {
+  for (const Value& member : members(value, {"rtol", "atol", "int_rtol", "lines", "ignore", "spaces"})) {
+    if (member.key == "int_rtol") result.int_rtol = tolerance(member);
+    if (member.key == "ignore") result.ignored_lines = member.regexes();
+    if (member.key == "spaces" && member.string() != "ignore" && member.text != "exact")
+      member.expected(R"("ignore" or "exact")");
+    if (member.key == "spaces") result.ignores_spaces = member.text == "ignore";
     if (member.key == "rtol") result.rtol = tolerance(member);
     if (member.key == "atol") result.atol = tolerance(member);
     if (member.key == "lines") result.lines = regex(member);

@@ -27,6 +27,13 @@ std::optional<std::string> reason(const Value& value);
 bool leaks_fail(const Value& value);
 /// A path that starts with a placeholder for a folder becomes absolute when that is filled in.
 std::string path(Given given);
+Strings globs(const Value& value);
+RunLines run_lines(const Value& value);
+BuildRule build(Given given);
+/// `false` or an empty list stands for none.
+RuleCommand command(Given given);
+/// A name to look for on PATH, or a path.
+std::string program(Given given);
 Strings requirements(const Value& value);
 VersionRange versions(const Value& value);
 uint64_t byte_count(const Value& value);

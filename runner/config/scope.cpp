@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "util/files.hpp"
 #include "util/glob.hpp"
@@ -40,6 +41,24 @@ void move_names(const Strings& names, Strings& to, Strings& from) {
 }
 
 }  // namespace
+
+Settings Scope::source_settings(const std::string& path) const {
+  Settings settings{.build = {builds ? BuildRule::Way::Automatic : BuildRule::Way::None}};
+  for (const auto& file : files) {
+    const std::string_view name = relative_to(path, file->folder);
+    std::set<const Rule*> rules;
+    for (const std::string_view some : {name, without_extension(name)}) {
+      for (const Rule* rule : file->rules.matching(some, nullptr)) rules.insert(rule);
+    }
+    for (const Rule* rule : rules) {
+      for (const Assignment& assignment : rule->assignments) {
+        if (assignment.key.starts_with("build") || assignment.key == "program" || assignment.key == "command")
+          assignment.apply(settings);
+      }
+    }
+  }
+  return settings;
+}
 
 bool Scope::excludes(const std::string& path) const {
   return std::ranges::any_of(
@@ -97,7 +116,10 @@ ScopePtr ConfigLoader::combine(const std::string& root, std::vector<std::shared_
               .real_root = real_path(root),
               .top = root,
               .files = std::move(files),
-              .optional = {"torch", "cupy", "mpi4py"}};
+              .optional = {"torch", "cupy", "mpi4py"},
+              .builds = flags_.builds,
+              .build_config = flags_.build_config,
+              .build_root = flags_.build_root};
   for (const auto& file : scope.files) {
     if (is_inside(scope.top, file->folder)) scope.top = file->folder;
     if (!file->build_dir.empty()) {
@@ -115,6 +137,10 @@ ScopePtr ConfigLoader::combine(const std::string& root, std::vector<std::shared_
         scope.files, [&](const auto& file) { return !file->build_dir.empty() && is_inside(root, file->folder); });
     scope.source_root = setter == scope.files.end() ? root : (*setter)->folder;
     scope.build_dir = flags_.build_dir;
+  }
+  if (scope.build_dir.empty() && !flags_.default_build_dir.empty()) {
+    scope.source_root = root;
+    scope.build_dir = absolute_path(flags_.default_build_dir);
   }
   return std::make_shared<Scope>(std::move(scope));
 }

@@ -22,7 +22,12 @@ struct Scope {
   Strings required;
   Strings gpu_modules;
   int max_ranks = 64;
+  bool builds = false;  ///< this and the next two as in ConfigFlags
+  std::string build_config;
+  std::string build_root;
 
+  /// Of the rules for a source file, only the keys that decide which executable it stands for.
+  Settings source_settings(const std::string& path) const;
   bool excludes(const std::string& path) const;
   /// The globs of `include` that match the file; nothing if no config has that key.
   std::optional<Strings> including_globs(std::string_view path) const;
@@ -34,8 +39,12 @@ bool lists_module(const Strings& names, std::string_view module);
 using ScopePtr = std::shared_ptr<const Scope>;
 
 struct ConfigFlags {
-  std::string config;     ///< --config
-  std::string build_dir;  ///< --build-dir, absolute
+  std::string config;             ///< --config
+  std::string build_dir;          ///< --build-dir, absolute
+  std::string default_build_dir;  ///< where no config has one
+  std::string build_config;
+  bool builds = false;     ///< --build
+  std::string build_root;  ///< where the runner puts what it builds
 };
 
 /// Finds config files and reads each once.

@@ -23,6 +23,7 @@ std::optional<Launch> parse_launch(std::string_view name) {
 void Settings::apply(const Assignments& assignments) {
   for (const Assignment& assignment : assignments) {
     assignment.apply(*this);
+    if (assignment.key.empty()) continue;
     std::erase_if(trace, [&](const Assignment& earlier) { return earlier.key == assignment.key; });
     trace.push_back({assignment.key, assignment.value, assignment.origin, {}});
   }

@@ -28,7 +28,7 @@ struct Settings;
 
 /// One `key = value` of a rule or flag, checked and ready to apply.
 struct Assignment {
-  std::string key;
+  std::string key;     ///< empty to leave it out of the trace
   std::string value;   ///< as written
   std::string origin;  ///< "file:line", or a flag
   std::function<void(Settings&)> apply;
@@ -70,11 +70,47 @@ struct RankCommand {
   Environment env;
 };
 
+/// A command that a rule gives.
+struct RuleCommand {
+  Strings argv;        ///< empty if there is none
+  std::string folder;  ///< of the config file, which a program's path is relative to
+};
+
+/// Globs of other samples.
+struct SampleGlobs {
+  Strings globs;
+  std::string folder;  ///< that they are relative to
+};
+
+enum class RunLines { Off, First, All };
+
+/// How a source is compiled.
+struct BuildRule {
+  enum class Way { None, Automatic, CMake, Make, Command };
+  Way way = Way::None;
+  RuleCommand command;
+};
+
+/// What makes a test pass, where a project says so in place of the usual rules. The patterns see the output as one
+/// text.
+struct PassCriteria {
+  std::vector<Regex> pass;  ///< if there are any, one must match, and the exit code does not count
+  std::vector<Regex> fail;
+  std::vector<Regex> skip;
+  bool skips_on_success = false;  ///< exit code 0 is its skip code
+  bool is_inverted = false;       ///< it passes by failing
+
+  bool reads_output() const { return !pass.empty() || !fail.empty() || !skip.empty(); }
+};
+
 /// How two outputs are held against each other. With no tolerance given, whole numbers must be equal.
 struct Comparison {
   std::optional<double> rtol;
   std::optional<double> atol;
   std::optional<Regex> lines;
+  std::optional<double> int_rtol;  ///< for two whole numbers
+  std::vector<Regex> ignored_lines;
+  bool ignores_spaces = false;
 };
 
 /// What --sanitize does with a sample.
@@ -88,6 +124,7 @@ struct Sanitize {
   int slowdown = 0;                        ///< 0 for the tool's usual one
 };
 
+constexpr int kAllSlots = 1 << 30;
 constexpr int kAllGpus = -1;
 constexpr int kOptionalGpu = -2;
 /// Automake's exit code for a skipped test.
@@ -100,16 +137,34 @@ struct Settings {
   std::optional<int> gpus;  ///< a least number, kAllGpus or kOptionalGpu
   std::optional<bool> nccl;
   int cpus = 1;
-  int nodes = 0;  ///< 0 for as few as will hold it
+  int nodes = 0;             ///< 0 for as few as will hold it
+  std::optional<int> slots;  ///< in all, if that is not its ranks times `cpus`
   Strings locks;
+  Strings tags;
+  SampleGlobs after;
+  /// A project's own list of tests runs it as it is, so its name and libraries impose no need.
+  bool is_declared = false;
 
+  RunLines run_lines = RunLines::Off;
+  std::string program;  ///< the executable that a source stands for
+  BuildRule build;
+  Strings build_args;
+
+  RuleCommand command;
+  std::string python;   ///< empty for the usual interpreter
+  std::string mpiexec;  ///< empty for the usual launcher
+  Strings mpiexec_args;
+  RuleCommand wrap;
   Strings args;
   std::vector<NamedRun> runs;
   std::vector<RankCommand> processes;
   Strings start_methods;
   Environment env;
+  Strings unset_variables;
   std::string cwd;
   std::optional<std::string> input;
+  std::string input_file;
+  Strings required_files;  ///< it fails unless they exist when it starts
   Seconds timeout{300};
   double timeout_scale = 1;
   int retries = 0;
@@ -122,6 +177,9 @@ struct Settings {
   std::optional<std::string> skip;
 
   bool leaks_fail = true;
+  bool keeps_descendants = false;  ///< they go on until the run ends, as the servers of a fixture do
+  std::optional<PassCriteria> criteria;
+  RuleCommand check;
   std::optional<std::string> expect_failure;
   std::vector<int> skip_exit_codes{kSkipCode};
   std::vector<Regex> skip_output;
@@ -132,6 +190,8 @@ struct Settings {
   std::optional<Comparison> compare;
   Sanitize sanitize;
 
+  Strings notes;  ///< for `list -v`
+
   /// For each key that was set, the assignment that won.
   Assignments trace;
 
@@ -140,5 +200,12 @@ struct Settings {
   void resolve_conflicts();
   std::string origin_of(std::string_view key) const;
 };
+
+/// An assignment that no config file spells out.
+template <class Field, class Content>
+Assignment assign(std::string key, std::string value, std::string origin, Field Settings::*field, Content content) {
+  return {std::move(key), std::move(value), std::move(origin),
+          [field, content = Field(std::move(content))](Settings& settings) { settings.*field = content; }};
+}
 
 }  // namespace sr

@@ -58,4 +58,8 @@ bool defines_main(std::string_view path, std::string_view source) {
   return (contains(source, "main") || contains(source, "MAIN")) && kMain.search(code_only(source));
 }
 
+bool is_fortran_source(std::string_view path) {
+  return has(kFortran, lower(extension(path)));
+}
+
 }  // namespace sr

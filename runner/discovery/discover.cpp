@@ -46,6 +46,13 @@ class Walker {
     for (; !linked_.empty(); linked_.pop_front()) walk(linked_.front().first, linked_.front().second);
   }
 
+  void add_further_file(const std::string& path) {
+    const ScopePtr scope = loader_.root_scope(std::string(parent_folder(path)));
+    const size_t before = found_.samples.size();
+    if (!scope->excludes(path)) add_file(path, scope, false, is_link(path));
+    if (found_.samples.size() > before) found_.samples.back().is_outside_paths = true;
+  }
+
   Discovery finish() {
     std::unordered_set<std::string_view> paths;
     for (const Sample& sample : found_.samples) {
@@ -94,6 +101,7 @@ class Walker {
       return;
     }
     if (folder != scope->root) {
+      if (folder == scope->build_root) return;
       if (holds(*entries, "pyvenv.cfg") || holds(*entries, "conda-meta")) return;
       if (holds(*entries, kConfigName)) scope = loader_.nested_scope(*scope, folder);
     }
@@ -132,9 +140,11 @@ class Walker {
 
 }  // namespace
 
-Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine, Kinds kinds) {
+Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine, Kinds kinds,
+                   const Strings& further_files) {
   Walker walker(flags, machine, kinds);
   for (const std::string& path : paths) walker.add_path(locate(path));
+  for (const std::string& path : further_files) walker.add_further_file(path);
   return walker.finish();
 }
 

@@ -17,7 +17,9 @@ struct Discovery {
   size_t passed_over_sources = 0;
 };
 
-/// Finds the samples under `paths`. Reads files and runs none of them. Throws UsageError for a bad path or config.
-Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine, Kinds kinds);
+/// Finds the samples under `paths`, and those among `further_files`. Reads files and runs none of them. Throws
+/// UsageError for a bad path or config.
+Discovery discover(const Strings& paths, const ConfigFlags& flags, Machine& machine, Kinds kinds,
+                   const Strings& further_files = {});
 
 }  // namespace sr

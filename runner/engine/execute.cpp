@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/allocator.hpp"
+#include "engine/check.hpp"
 #include "engine/golden_writer.hpp"
 #include "engine/input_recorder.hpp"
 #include "engine/log_name.hpp"
@@ -13,6 +14,7 @@
 #include "engine/reproduce.hpp"
 #include "engine/task_list.hpp"
 #include "util/path.hpp"
+#include "verdict/criteria.hpp"
 #include "verdict/hints.hpp"
 #include "verdict/judge.hpp"
 #include "verdict/judge_process.hpp"
@@ -72,7 +74,7 @@ class Execution {
       take(site_.wait());
       record_.seconds = running_time() - began_;
     }
-    for (size_t task = 0; task < tasks_.size(); ++task) site_.release(task);
+    site_.end_run();
   }
 
  private:
@@ -120,6 +122,11 @@ class Execution {
   void start_attempt(Lease lease) {
     const size_t task = lease.task;
     const Plan& plan = tasks_.plan_of(task);
+    if (std::optional<Verdict> skip = tasks_.find_failed_link(task)) {
+      allocator_->release(lease, false);
+      conclude_unstarted(tasks_[task].index, std::move(*skip));
+      return admit_successors(task);
+    }
     Result& result = tasks_.result_of(task);
     result.started = running_time() - began_;
     result.gpus.clear();
@@ -130,6 +137,7 @@ class Execution {
       if (!plan.placement) attempt.context.gpu_uuids.push_back(gpu.uuid);  // on a cluster, the launcher names them
       result.gpus.push_back(gpu.ordinal);
     }
+    if (auto check = make_check(plan)) attempt.follow_ups.push_back(std::move(check));
     if (plan.wrapper != nullptr) {
       if (auto follow_up = plan.wrapper->make_follow_up(plan, attempt.context.log_prefix, context_.options.own_flags))
         attempt.follow_ups.push_back(std::move(follow_up));
@@ -159,6 +167,7 @@ class Execution {
     for (const std::string& name : outcome.lost_nodes) lose_node(name);
     // Any further job starts cold, so nothing that forks share, such as the hash seed, is the same again.
     site_.release(task);
+    if (outcome.cancelled || outcome.host_lost) site_.end_attempt(task);
     if (outcome.cancelled) {
       context_.emit(SampleFinished{tasks_[task].index, tasks_.result_of(task)});
       return allocator_->release(attempt.lease, false);
@@ -193,6 +202,7 @@ class Execution {
       if (!leaks.empty()) context_.emit(Notice{Notice::Level::Warning, plan.id + " " + leaks});
     }
     Verdict verdict = judge(outcome, plan, context_.judge_facts);
+    if (plan.settings->criteria) verdict = apply_criteria(std::move(verdict), outcome, *plan.settings->criteria);
     if (verdict.status() == Status::Passed) {
       const OutputCheck check = check_output(outcome, plan, attempts.reference());
       const bool updates = check.golden_output && context_.options.update_golden && !plan.settings->expect_failure;
@@ -206,9 +216,9 @@ class Execution {
   void start_extra_job(Attempt attempt) {
     const ExtraJob& extra = *attempt.extra_job;
     Recipe recipe = make_recipe(*extra.plan, attempt.context);
-    recipe.merges_streams = extra.merges_streams;
-    const JobId job =
-        site_.start({extra.plan, std::move(recipe), attempt.context.log_prefix + extra.log_suffix, attempt.lease});
+    if (extra.merges_streams) recipe.streams = Recipe::Streams::OneTerminal;
+    const JobId job = site_.start({extra.plan, std::move(recipe), attempt.context.log_prefix + extra.log_suffix,
+                                   attempt.lease, extra.inherits_temp_folder});
     running_.emplace(job, std::move(attempt));
   }
 
@@ -222,6 +232,7 @@ class Execution {
 
   void end_attempt(Attempt& attempt) {
     const size_t task = attempt.lease.task;
+    site_.end_attempt(task);
     auto& [verdict, reproduce, warnings] = attempt.conclusion;
     for (const std::string& warning : warnings)
       context_.emit(Notice{Notice::Level::Warning, tasks_.plan_of(task).id + " " + warning});

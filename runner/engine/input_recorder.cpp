@@ -82,16 +82,23 @@ InputRecorder::Named InputRecorder::find_named(const Plan& plan, const Recipe& r
   std::set<std::string> words;
   for (int rank = 0; rank < plan.program_count(); ++rank) {
     const Sample& program = plan.program_of(rank);
-    if (program.language() == Language::Native && settings.args.empty() && settings.env.empty() &&
-        plan.programs.empty())
+    const ProcessRecipe& process = recipe.ranks[static_cast<size_t>(rank)];
+    if (program.language() == Language::Native && process.command.argv.size() == 1 && settings.env.empty() &&
+        settings.command.argv.empty() && process.prefix.empty())
       continue;
-    const Command command = with_temp_folder(recipe.ranks[static_cast<size_t>(rank)].command, std::string(kNoFolder));
-    for (size_t i = 1; i < command.argv.size(); ++i) add_argument(command.argv[i], command.cwd, named);
+    const Command command = with_temp_folder(process.command, std::string(kNoFolder));
+    for (const std::string& word : process.prefix)
+      add_argument(replace_all(word, kTempMark, kNoFolder), command.cwd, named);
+    for (size_t i = settings.command.argv.empty() ? 1 : 0; i < command.argv.size(); ++i)
+      add_argument(command.argv[i], command.cwd, named);
     for (const auto& [name, value] : command.env) {
-      if (name != "CUDA_VISIBLE_DEVICES") add_argument(value, command.cwd, named);
+      if (name != "CUDA_VISIBLE_DEVICES" && name != "OMP_NUM_THREADS") add_argument(value, command.cwd, named);
     }
     if (program.language() != Language::Native) add_words_of(program, command.cwd, words);
   }
+  if (!recipe.input_file.empty()) words.insert(recipe.input_file);
+  for (const std::string& word : settings.check.argv)
+    words.insert(join_path(settings.check.folder, fill_placeholders(word, plan, std::string(kNoFolder))));
   for (const std::string& path : words) {
     const FileState state = file_state(path);
     if (state.is_regular || (state.stamp == 0 && !extension(path).empty())) named.push_back({{path, state.stamp}});

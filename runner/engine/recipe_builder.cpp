@@ -1,8 +1,35 @@
 #include "engine/recipe_builder.hpp"
 
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
 #include "verdict/output_checks.hpp"
 
 namespace sr {
+
+namespace {
+
+/// Whatever keeps the process from starting and can be told beforehand.
+std::string find_problem(const Plan& plan, const ProcessRecipe& process) {
+  for (const Strings* argv : {&process.prefix, &process.command.argv}) {
+    const bool is_a_name =
+        !argv->empty() && !contains(argv->front(), "/") && (argv == &process.prefix || !process.python);
+    if (is_a_name) return "cannot start: " + argv->front() + " is not on PATH";
+  }
+  for (const std::string& file : plan.settings->required_files) {
+    if (!exists(join_path(process.command.cwd, file))) return "the required file " + file + " does not exist";
+  }
+  const std::string input = fill_placeholders(plan.settings->input_file, plan, "");
+  if (!input.empty() && (::access(input.c_str(), R_OK) != 0 || is_folder(input)))
+    return "cannot read its stdin_file " + shown_path(input) + ": " + errno_text(is_folder(input) ? EISDIR : errno);
+  return {};
+}
+
+}  // namespace
 
 ProcessRecipe make_process_recipe(const Plan& plan, int rank, const RecipeContext& context) {
   const Sample& program = plan.program_of(rank);
@@ -11,14 +38,25 @@ ProcessRecipe make_process_recipe(const Plan& plan, int rank, const RecipeContex
   const std::string temp_folder(kTempMark);
 
   ProcessRecipe process{.command = {{program.program()}, working_folder(plan, temp_folder)}};
+  process.unset_variables = settings.unset_variables;
   Command& command = process.command;
-  for (const std::string& argument : own.args ? *own.args : settings.args)
-    command.argv.push_back(fill_placeholders(argument, plan, temp_folder));
+  const Environment& inherited = context.machine.environment();
+  const Environment& search = settings.env.contains("PATH") ? settings.env : inherited;
+  const auto fill = [&](const std::string& text) { return fill_placeholders(text, plan, temp_folder); };
+  const bool has_own_command = !settings.command.argv.empty() && &program == plan.sample;
+  if (has_own_command) command.argv = resolve_command(settings.command, search, fill);
+  process.prefix = resolve_command(settings.wrap, search, fill);
+  // Or each rank would start a thread for every core.
+  if (has_ranks(plan.launch) && !inherited.contains("OMP_NUM_THREADS"))
+    command.env["OMP_NUM_THREADS"] = std::to_string(settings.cpus);
+  for (const std::string& argument : own.args ? *own.args : settings.args) command.argv.push_back(fill(argument));
   if (!context.gpu_uuids.empty()) command.env["CUDA_VISIBLE_DEVICES"] = join(context.gpu_uuids, ",");
-  for (const auto& [name, value] : overlaid(settings.env, own.env))
-    command.env[name] = fill_placeholders(value, plan, temp_folder);
+  for (const auto& [name, value] : overlaid(settings.env, own.env)) command.env[name] = fill(value);
 
-  program.kind->complete(plan, program, context, process);
+  if (!has_own_command) program.kind->complete(plan, program, context, process);
+  if (has_own_command ? plan.needs_observer() : !process.prefix.empty() && process.observation == Observation::Process)
+    process.observation = Observation::Children;
+  if (!plan.verdict && process.problem.empty()) process.problem = find_problem(plan, process);
   if (plan.wrapper != nullptr) plan.wrapper->wrap(plan, context, process);
   return process;
 }
@@ -26,12 +64,17 @@ ProcessRecipe make_process_recipe(const Plan& plan, int rank, const RecipeContex
 Recipe make_recipe(const Plan& plan, const RecipeContext& context) {
   Recipe recipe{.numbered = has_ranks(plan.launch),
                 .input = plan.settings->input,
+                .input_file = fill_placeholders(plan.settings->input_file, plan, ""),
                 .timeout = plan.timeout(),
                 .watched = watched_patterns(*plan.settings)};
   for (int rank = 0; rank < (plan.verdict ? 1 : plan.processes); ++rank)
     recipe.ranks.push_back(make_process_recipe(plan, rank, context));
   recipe.peers_on_demand =
       plan.mpi_on_demand && plan.launcher != nullptr && recipe.ranks[0].observation != Observation::Terminal;
+  recipe.keeps_descendants = plan.settings->keeps_descendants;
+  // A pattern may span both streams.
+  const std::optional<PassCriteria>& criteria = plan.settings->criteria;
+  if (criteria && criteria->reads_output() && !recipe.numbered) recipe.streams = Recipe::Streams::OnePipe;
   return recipe;
 }
 

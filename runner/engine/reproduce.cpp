@@ -29,7 +29,8 @@ std::string plain_line(const Plan& plan, const Recipe& recipe, const Environment
   const auto is_odd = [](const auto& entry) {
     return shell_quote(entry.first) != entry.first || entry.first.find_first_of("-.") != std::string::npos;
   };
-  if (std::ranges::any_of(command.env, is_odd)) words.emplace_back("env");
+  if (std::ranges::any_of(command.env, is_odd) || !process.unset_variables.empty()) words.emplace_back("env");
+  for (const std::string& name : process.unset_variables) words.push_back("-u " + shell_quote(name));
   for (const auto& [name, value] : command.env) words.push_back(shell_quote(name) + "=" + quote(value));
 
   if (process.python) append(words, process.python->shown_variables);
@@ -39,12 +40,15 @@ std::string plain_line(const Plan& plan, const Recipe& recipe, const Environment
     words.push_back(shell_join(launcher.local_arguments(plan.processes, overlaid(environment, command.env))));
   }
 
+  for (const std::string& word : process.prefix) words.push_back(quote(word));
   if (!process.wrapper.empty()) words.push_back(shell_join(process.wrapper));
   if (process.python) append(words, process.python->shown_interpreter);
   Strings argv = command.argv;
   if (!process.python && is_inside(argv[0], command.cwd))
     argv[0] = "./" + std::string(relative_to(argv[0], command.cwd));
   for (const std::string& word : argv) words.push_back(quote(word));
+  if (!recipe.input_file.empty())
+    words.push_back("< " + shell_quote(operand(relative_to(recipe.input_file, command.cwd))));
   const std::string line = join(words, " ");
   return contains(line, "\"$tmp\"") ? "tmp=$(mktemp -d) && " + line : line;
 }
@@ -52,16 +56,20 @@ std::string plain_line(const Plan& plan, const Recipe& recipe, const Environment
 bool needs_runner_to_reproduce(const Plan& plan, const Recipe& recipe) {
   const std::optional<PythonRecipe>& python = recipe.ranks.front().python;
   return plan.placement || plan.launch == Launch::Spawn || !plan.programs.empty() ||
-         (python && !python->options.empty()) || plan.is_compared() || plan.settings->repeats > 1;
+         (python && !python->options.empty()) || plan.is_compared() || plan.settings->repeats > 1 ||
+         !plan.settings->check.argv.empty() || std::ranges::any_of(plan.links, &Link::selects);
 }
 
 }  // namespace
 
 std::string reproduce_line(const Plan& plan, const Recipe& recipe, const Environment& environment,
                            const Strings& own_flags) {
+  if (plan.verdict && plan.verdict->cause == Cause::Build) return plan.sample->build->failed_command;
   if (!needs_runner_to_reproduce(plan, recipe)) return plain_line(plan, recipe, environment);
   const Sample& sample = *plan.sample;
-  Strings words{own_command(), "run", operand(shown_path(sample.named ? sample.path : sample.scope->root)),
+  Strings words{own_command(), "run",
+                sample.declared ? "--ctest=" + shown_path(sample.declared->list)
+                                : operand(shown_path(sample.named ? sample.path : sample.scope->root)),
                 "--only=" + plan.id};
   if (plan.wrapper != nullptr) words.push_back("--sanitize=" + std::string(plan.wrapper->traits().name));
   append(words, own_flags);

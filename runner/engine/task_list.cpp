@@ -1,5 +1,6 @@
 #include "engine/task_list.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace sr {
@@ -14,6 +15,36 @@ TaskList::TaskList(const std::vector<Plan>& plans, RunRecord& record) : plans_(p
     queue_for_folder(last_in_folder);
     entry.held = !entry.attempts.find_reference(plans, record) || entry.waits_for_folder;
   }
+  if (std::ranges::any_of(plans, [](const Plan& plan) { return !plan.links.empty(); })) queue_for_links();
+}
+
+void TaskList::queue_for_links() {
+  for (size_t index = 0; index < plans_.size(); ++index) indexes_.emplace(plans_[index].id, index);
+  std::unordered_map<std::string_view, size_t> tasks;
+  for (size_t task = 0; task < size(); ++task) tasks.emplace(plan_of(task).id, task);
+  for (size_t task = 0; task < size(); ++task) {
+    for (const Link& link : plan_of(task).links) {
+      const auto earlier = tasks.find(link.id);
+      if (!link.waits() || earlier == tasks.end()) continue;
+      entries_[earlier->second].followers.push_back(task);
+      ++entries_[task].unfinished_links;
+      entries_[task].held = true;
+    }
+  }
+}
+
+std::optional<Verdict> TaskList::find_failed_link(size_t task) const {
+  for (const Link& link : plan_of(task).links) {
+    const auto index = indexes_.find(link.id);
+    if (index == indexes_.end()) continue;
+    const Verdict& verdict = record_.results[index->second].verdict;
+    const bool has_failed = verdict.status() == Status::Failed || verdict.cause == Cause::Dependency;
+    if (link.type == Link::Type::AfterPass ? verdict.status() != Status::Passed
+                                           : link.type == Link::Type::AfterSetUp && has_failed)
+      return Verdict{Cause::Dependency, "comes after " + link.id + ", which " +
+                                            (verdict.status() == Status::Failed ? "failed" : "was skipped")};
+  }
+  return std::nullopt;
 }
 
 void TaskList::queue_for_folder(std::map<std::string, size_t>& last_in_folder) {
@@ -33,13 +64,19 @@ std::vector<size_t> TaskList::release_successors(size_t task) {
   std::vector<size_t> released;
   const auto release_if_ready = [&](size_t other) {
     Entry& entry = entries_[other];
-    if (!entry.held || entry.waits_for_folder || !entry.attempts.find_reference(plans_, record_)) return;
+    if (!entry.held || entry.waits_for_folder || entry.unfinished_links > 0 ||
+        !entry.attempts.find_reference(plans_, record_))
+      return;
     entry.held = false;
     released.push_back(other);
   };
   if (const auto next = entries_[task].next_in_folder) {
     entries_[*next].waits_for_folder = false;
     release_if_ready(*next);
+  }
+  for (const size_t follower : entries_[task].followers) {
+    --entries_[follower].unfinished_links;
+    release_if_ready(follower);
   }
   const std::string& family = plan_of(task).family;
   for (; task < size() && !family.empty() && plan_of(task).family == family; ++task) release_if_ready(task);

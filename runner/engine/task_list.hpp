@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
 #include "engine/attempts.hpp"
 
@@ -8,7 +9,8 @@ namespace sr {
 
 /// The plans that are to run, as the scheduler's tasks, and what each has to wait for beside resources. Runs of a
 /// sample in one folder would overwrite one another's files, so each waits for the one before. A rank count that is
-/// compared waits until a smaller one has passed, or until none of them can.
+/// compared waits until a smaller one has passed, or until none of them can. A plan also waits for those that its links
+/// put first.
 class TaskList {
  public:
   struct Entry {
@@ -17,6 +19,8 @@ class TaskList {
     bool held = false;
     bool waits_for_folder = false;
     std::optional<size_t> next_in_folder;
+    size_t unfinished_links = 0;
+    std::vector<size_t> followers;  ///< the tasks that count it among those
   };
 
   /// Of the plans that have no verdict, neither of their own nor in `record`.
@@ -27,16 +31,20 @@ class TaskList {
   const Plan& plan_of(size_t task) const { return plans_[entries_[task].index]; }
   Result& result_of(size_t task) { return record_.results[entries_[task].index]; }
 
+  /// The skip that a task earns by the verdict on one that had to come first.
+  std::optional<Verdict> find_failed_link(size_t task) const;
   /// Once `task` has its verdict: the held tasks that may now start.
   std::vector<size_t> release_successors(size_t task);
 
  private:
   /// For the newest task. `last_in_folder` holds the tasks of its sample or case, which are adjacent.
   void queue_for_folder(std::map<std::string, size_t>& last_in_folder);
+  void queue_for_links();
 
   const std::vector<Plan>& plans_;
   RunRecord& record_;
   std::vector<Entry> entries_;
+  std::unordered_map<std::string_view, size_t> indexes_;  ///< by id, if any plan has links
 };
 
 }  // namespace sr

@@ -16,17 +16,15 @@
 namespace sr {
 namespace {
 
-constexpr size_t kMostCaptured = size_t{8} << 20U;
-
 /// False when the pipe is empty for now.
-bool read_some(Fd& pipe, std::string& text, bool& cut) {
+bool read_some(Fd& pipe, std::string& text, bool& cut, size_t most_bytes) {
   std::array<char, 65536> chunk;
   const ssize_t count = ::read(pipe.get(), chunk.data(), chunk.size());
   if (count == 0) pipe.reset();
   if (count <= 0) return false;
   text.append(chunk.data(), static_cast<size_t>(count));
-  if (text.size() > kMostCaptured) {
-    text.erase(0, text.size() - kMostCaptured / 2);
+  if (text.size() > most_bytes) {
+    text.erase(0, text.size() - most_bytes / 2);
     cut = true;
   }
   return true;
@@ -72,7 +70,7 @@ std::string Captured::failure() const {
   return line.empty() ? "exit code " + std::to_string(exit_code) : std::string(line);
 }
 
-Captured capture(const Command& command, Seconds deadline) {
+Captured capture(const Command& command, Seconds deadline, size_t most_bytes) {
   Keeper keeper = start_keeper();
   Pipe out = make_pipe();
   Pipe err = make_pipe();
@@ -83,8 +81,8 @@ Captured capture(const Command& command, Seconds deadline) {
   const Instant end = poller.now() + deadline;
   while (interrupt::signal() == 0) {
     poller.readable(interrupt::fd());
-    if (poller.readable(out.read.get())) read_some(out.read, result.out, result.cut);
-    if (poller.readable(err.read.get())) read_some(err.read, result.err, result.cut);
+    if (poller.readable(out.read.get())) read_some(out.read, result.out, result.cut, most_bytes);
+    if (poller.readable(err.read.get())) read_some(err.read, result.err, result.cut, most_bytes);
     if (poller.readable(keeper.channel.fd())) {
       if (const auto message = keeper.channel.receive()) take(*message, command, result);
     }
@@ -100,7 +98,9 @@ Captured capture(const Command& command, Seconds deadline) {
   }
   dismiss(keeper);
   interrupt::throw_if_requested();
-  while (read_some(out.read, result.out, result.cut) || read_some(err.read, result.err, result.cut)) continue;
+  while (read_some(out.read, result.out, result.cut, most_bytes) ||
+         read_some(err.read, result.err, result.cut, most_bytes))
+    continue;
   return result;
 }
 

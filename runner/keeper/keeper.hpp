@@ -33,7 +33,7 @@ struct Captured {
 };
 
 /// Runs a short-lived program, such as a probe, under a keeper, so it leaves nothing behind. Output is bounded.
-Captured capture(const Command& command, Seconds deadline);
+Captured capture(const Command& command, Seconds deadline, size_t most_bytes = size_t{8} << 20U);
 
 /// A keeper's refusal to start a command. Nothing ran, so another keeper may try.
 struct Refusal {

@@ -53,6 +53,7 @@ Workspace::Workspace(const Environment& environment, const std::string& shared_p
 }
 
 Workspace::~Workspace() {
+  retire_parked();
   for (Keeper& keeper : idle_) keeper.channel.send({"release", "0"});
   // The others have lost their channels, at which a keeper kills what is below it and exits.
   bool all_well = true;
@@ -132,6 +133,10 @@ Keeper Workspace::take_keeper() {
   Keeper keeper = std::move(idle_.back());
   idle_.pop_back();
   return keeper;
+}
+
+void Workspace::retire_parked() {
+  for (Keeper& keeper : std::exchange(parked_, {})) retire(std::move(keeper));
 }
 
 void Workspace::retire(Keeper keeper) {

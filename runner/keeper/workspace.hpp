@@ -41,6 +41,9 @@ class Workspace {
 
   Keeper take_keeper();
   void release_keeper(Keeper keeper);
+  /// Leaves alone what is below a keeper until `retire_parked` is called, or this object goes.
+  void park(Keeper keeper) { parked_.push_back(std::move(keeper)); }
+  void retire_parked();
   /// Has a keeper kill what is below it and exit.
   void retire(Keeper keeper);
 
@@ -56,6 +59,7 @@ class Workspace {
   std::string socket_path_;
   Fd listener_;
   std::vector<Keeper> idle_;
+  std::vector<Keeper> parked_;
   std::vector<pid_t> keepers_;
   std::vector<pid_t> inherited_;
   unsigned folders_ = 0;

@@ -1,12 +1,17 @@
 #include "kinds/native.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "config/placeholders.hpp"
+#include "discovery/build_target.hpp"
 #include "discovery/compiled_source.hpp"
 #include "discovery/discover.hpp"
+#include "discovery/executables.hpp"
 #include "kinds/test_program.hpp"
 #include "model/plan.hpp"
 #include "util/files.hpp"
+#include "util/hash.hpp"
 #include "util/path.hpp"
 
 namespace sr {
@@ -14,8 +19,8 @@ namespace {
 
 class NativeRecogniser final : public Recogniser {
  public:
-  NativeRecogniser(const Kind& kind, const std::vector<const TestProgramKind*>& frameworks)
-      : kind_(kind), frameworks_(frameworks) {}
+  NativeRecogniser(const Kind& kind, const std::vector<const TestProgramKind*>& frameworks, Machine& machine)
+      : kind_(kind), frameworks_(frameworks), finder_(machine.environment()) {}
 
   std::optional<Recognition> read(Candidate& file, Sample& sample) override {
     if (is_compiled_source(sample.path)) return Recognition{read_source(sample)};
@@ -28,29 +33,86 @@ class NativeRecogniser final : public Recogniser {
     return Recognition{sample.named || (is_program && may_run)};
   }
 
-  void finish(Discovery& found) override { found.passed_over_sources = passed_over_sources_; }
+  void finish(Discovery& found) override {
+    found.passed_over_sources = passed_over_sources_;
+    Strings stale;
+    for (Sample& sample : found.samples) {
+      if (sample.built_path.empty() || sample.build) continue;
+      if (const auto guess = guesses_.find(sample.built_path); guess != guesses_.end() && guess->second.size() > 1) {
+        sample.verdict = std::make_unique<Verdict>(
+            Verdict{Cause::NotBuilt, "several sources have the name of " + shown_path(sample.built_path),
+                    "say which is whose with a rule's 'program'"});
+      } else if (!sample.not_built && modification_time(sample.path) > modification_time(sample.built_path)) {
+        stale.push_back(sample.id);
+      }
+    }
+    if (!stale.empty()) {
+      found.warnings.push_back(stale.front() +
+                               (stale.size() == 1 ? " is newer than its executable"
+                                                  : " and " + counted(stale.size() - 1, "other source") +
+                                                        " are newer than their executables") +
+                               "; build again");
+    }
+    std::erase_if(found.samples,
+                  [&](const Sample& sample) { return !sample.named && other_builds_.contains(sample.path); });
+  }
 
  private:
   bool read_source(Sample& sample) {
-    const Scope& scope = *sample.scope;
-    const std::string beside(without_extension(sample.path));
-    sample.built_path =
-        scope.build_dir.empty() ? beside : join_path(scope.build_dir, relative_to(beside, scope.source_root));
-    const std::string text = sample.named ? "" : read_file(sample.path, kLargestScan).value_or("");
+    const std::string text = read_file(sample.path, kLargestScan).value_or("");
+    const auto is_used = [&](const TestProgramKind* kind) { return contains(text, kind->signs().header); };
+    const bool has_cases = std::ranges::any_of(frameworks_, is_used);
+    const bool has_main = sample.named || defines_main(sample.path, text);
+    if (!has_main && !has_cases) return false;
+
+    const Settings settings = sample.scope->source_settings(sample.path);
+    const bool is_located = locate_executable(sample, settings);
     // A test framework can bring the main. Such a source may be one of many in its executable, so it counts only if it
     // has its own.
-    const auto is_used = [&](const TestProgramKind* kind) { return contains(text, kind->signs().header); };
-    const bool has_cases = std::ranges::any_of(frameworks_, is_used) && is_file(sample.built_path);
-    if (!sample.named && !has_cases && !defines_main(sample.path, text)) return false;
-    if (!sample.named && scope.build_dir.empty()) {
-      passed_over_sources_ += is_executable(beside) ? 0 : 1;
+    const bool has_own = is_file(sample.built_path) && stem(sample.built_path) == stem(sample.path);
+    if (!has_main && !has_own && settings.build.way != BuildRule::Way::Command) return false;
+    if (settings.build.way != BuildRule::Way::None) {
+      BuildTarget target = plan_build(sample, text, settings);
+      target.has_cases = has_cases;
+      // make puts its own executables beside their sources.
+      const bool is_present = is_file(sample.built_path) && (is_located || target.rule.way != BuildRule::Way::Make);
+      if (!is_present || settings.build.way != BuildRule::Way::Automatic)
+        take_build(sample, std::move(target), settings);
+    } else if (!sample.named && !is_located && settings.command.argv.empty()) {
+      passed_over_sources_ += is_executable(sample.built_path) ? 0 : 1;
       return false;
     }
     sample.kind = &kind_;
     sample.not_built = !is_file(sample.built_path);
-    sample.fingerprint = file_stamp(sample.built_path);
+    sample.fingerprint = Hash().add(text).add(sample.build ? 0 : file_stamp(sample.built_path)).value();
     if (starts_like_elf(read_file(sample.built_path, 8).value_or(""))) read_program(sample);
     return true;
+  }
+
+  /// False if neither a rule nor a build folder says where it is, so that it can only be beside its source.
+  bool locate_executable(Sample& sample, const Settings& settings) {
+    if (!settings.program.empty()) {
+      sample.built_path = normal_path(
+          substitute(settings.program, [&](std::string_view name) { return placeholder_of(sample, name); }));
+      return true;
+    }
+    sample.built_path = without_extension(sample.path);
+    if (sample.scope->build_dir.empty()) return false;
+    const auto [paths, is_guess] = finder_.under_build_dir(sample);
+    sample.built_path = paths.front();
+    other_builds_.insert(paths.begin() + 1, paths.end());
+    if (is_guess) guesses_[sample.built_path].insert(sample.path);
+    return true;
+  }
+
+  static void take_build(Sample& sample, BuildTarget target, const Settings& settings) {
+    const BuildRule::Way way = target.rule.way;
+    // A command or a Makefile may put it where `program` says. For CMake, the builder asks afterwards.
+    if (settings.program.empty() || (way != BuildRule::Way::Command && way != BuildRule::Way::Make)) {
+      sample.built_path = way == BuildRule::Way::Make ? ExecutableFinder::built_in_place(sample.path, target.project)
+                                                      : join_path(target.folder, stem(sample.path));
+    }
+    sample.build = std::make_unique<BuildTarget>(std::move(target));
   }
 
   /// False if it is a library or the like.
@@ -79,6 +141,10 @@ class NativeRecogniser final : public Recogniser {
 
   const Kind& kind_;
   const std::vector<const TestProgramKind*>& frameworks_;
+  ExecutableFinder finder_;
+  std::map<std::string, std::set<std::string>>
+      guesses_;  ///< the sources that each executable was taken for by its name
+  std::set<std::string> other_builds_;
   size_t passed_over_sources_ = 0;
 };
 
@@ -89,8 +155,8 @@ const Kind::Traits& NativeKind::traits() const {
   return kTraits;
 }
 
-std::unique_ptr<Recogniser> NativeKind::make_recogniser(Machine& /*machine*/) const {
-  return std::make_unique<NativeRecogniser>(*this, frameworks_);
+std::unique_ptr<Recogniser> NativeKind::make_recogniser(Machine& machine) const {
+  return std::make_unique<NativeRecogniser>(*this, frameworks_, machine);
 }
 
 void NativeKind::complete(const Plan& plan, const Sample& program, const RecipeContext& /*context*/,

@@ -19,6 +19,12 @@ const PythonFacts& Machine::python() {
   return *python_;
 }
 
+const PythonFacts& Machine::python(const std::string& command) {
+  if (command.empty()) return python();
+  if (!other_pythons_.contains(command)) other_pythons_.emplace(command, probe_python(command, environment_));
+  return other_pythons_.at(command);
+}
+
 bool Machine::has_module(const std::string& name, const std::function<Strings()>& others) {
   if (const auto known = modules_.find(name); known != modules_.end()) return known->second;
   if (!python().problem.empty()) return false;

@@ -31,6 +31,8 @@ class Machine {
 
   /// Throws UsageError if --python names no usable interpreter.
   const PythonFacts& python();
+  /// The interpreter that a rule names; the usual one if `command` is empty.
+  const PythonFacts& python(const std::string& command);
 
   /// Whether the interpreter has this top-level module, in its standard library or installed.
   /// If it has to be asked, the names from `others` are asked about in the same go.
@@ -53,6 +55,7 @@ class Machine {
   Environment environment_;
   std::optional<GpuFacts> gpus_;
   std::optional<PythonFacts> python_;
+  std::map<std::string, PythonFacts> other_pythons_;
   std::map<std::string, bool> modules_;
   DependencyGraph dependencies_;
 };

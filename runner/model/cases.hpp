@@ -9,7 +9,7 @@ namespace sr {
 
 struct TestCase {
   std::string name;
-  Strings tags;       ///< in lower case; at least those that bear on the plan
+  Strings tags;       ///< in lower case
   std::string label;  ///< its name, with a number if an earlier case has the same
   Strings arguments;  ///< make the program run it
   /// Its place among the cases of just this name that then run.

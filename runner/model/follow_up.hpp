@@ -20,8 +20,9 @@ struct Conclusion {
 struct ExtraJob {
   const Plan* plan;
   std::string log_suffix;
-  bool merges_streams = false;  ///< as in Recipe
-  bool keeps_logs = false;      ///< in the result, unless it passes
+  bool merges_streams = false;        ///< stdout and stderr are one terminal, which keeps their order
+  bool keeps_logs = false;            ///< in the result, unless it passes
+  bool inherits_temp_folder = false;  ///< with what the job before it left there
 };
 
 /// Jobs that run one after another once an attempt's main job has been judged, and that may change its verdict.

@@ -1,5 +1,6 @@
 #include "model/plan.hpp"
 
+#include "config/placeholders.hpp"
 #include "util/path.hpp"
 
 namespace sr {
@@ -9,18 +10,14 @@ std::string golden_path(const Plan& plan) {
 }
 
 std::string fill_placeholders(std::string text, const Plan& plan, const std::string& temp_folder) {
-  for (size_t open = text.find('{'); open != std::string::npos; open = text.find('{', open)) {
-    const std::string_view name = std::string_view(text).substr(open, text.find('}', open) - open + 1);
-    std::optional<std::string> value;
-    if (name == "{tmp}") value = temp_folder;
-    if (name == "{dir}") value = parent_folder(plan.sample->path);
-    if (name == "{stem}") value = stem(plan.sample->path);
-    if (name == "{run}") value = plan.run;
-    if (name == "{ranks}") value = std::to_string(plan.processes);
-    if (value) text.replace(open, name.size(), *value);
-    open += value ? value->size() : 1;
-  }
-  return text;
+  return substitute(std::move(text), [&](std::string_view name) -> std::optional<std::string> {
+    if (name == "{tmp}") return temp_folder;
+    if (name == "{run}") return plan.run;
+    if (name == "{ranks}") return std::to_string(plan.processes);
+    if (name == "{cpus}") return std::to_string(plan.settings->cpus);
+    if (name == "{python}") return plan.interpreter;
+    return placeholder_of(*plan.sample, name);
+  });
 }
 
 std::string working_folder(const Plan& plan, const std::string& temp_folder) {

@@ -27,6 +27,7 @@ struct Plan : Variant {
   /// Positions in GpuFacts::devices that meet the sample's needs; empty when all do.
   std::vector<int> fitting_gpus;
   const Launcher* launcher = nullptr;
+  std::string interpreter;  ///< what {python} stands for, if its rules use that
   bool nccl = false;
   /// Set if it runs on other machines.
   std::optional<Placement> placement;
@@ -41,6 +42,7 @@ struct Plan : Variant {
   Strings why;
   Origins origins;
 
+  int slots() const { return settings->slots.value_or(processes * settings->cpus); }
   /// Whether the runner needs to see its use of MPI.
   bool needs_observer() const { return has_ranks(launch) || may_call_mpi; }
 };
@@ -48,7 +50,7 @@ struct Plan : Variant {
 /// For a plan whose rules name one.
 std::string golden_path(const Plan& plan);
 
-/// Fills in {dir}, {stem}, {run} and {ranks}, and {tmp} with `temp_folder`.
+/// Fills in every placeholder, and {tmp} with `temp_folder`.
 std::string fill_placeholders(std::string text, const Plan& plan, const std::string& temp_folder);
 
 std::string working_folder(const Plan& plan, const std::string& temp_folder);

@@ -48,7 +48,9 @@ struct PythonRecipe {
 struct ProcessRecipe {
   /// Its `env` holds only the sample's own variables. The site adds those of the machine.
   Command command;
+  Strings unset_variables;  ///< those of the machine that it does not get
   std::optional<PythonRecipe> python;
+  Strings prefix;   ///< from `wrap`; it goes before all else
   Strings wrapper;  ///< a program and its arguments, to run the command under
   std::vector<Artifact> artifacts;
   Observation observation = Observation::None;
@@ -57,14 +59,22 @@ struct ProcessRecipe {
 
 /// What one job runs, wherever it runs. The reproduce line is printed from it too.
 struct Recipe {
+  enum class Streams {
+    Separate,
+    OnePipe,
+    OneTerminal,  ///< which also keeps stdout from being buffered
+  };
+
   std::vector<ProcessRecipe> ranks;
   bool numbered = false;             ///< its processes are ranks, even if there is only one
   std::optional<std::string> input;  ///< for rank 0
+  std::string input_file;            ///< in place of `input`
   Seconds timeout{};
   std::vector<Regex> watched;
   /// The ranks above 0 start only when rank 0 initialises MPI. If it never does, it was a serial program.
   bool peers_on_demand = false;
-  bool merges_streams = false;  ///< stdout and stderr are one terminal, which keeps their order
+  Streams streams = Streams::Separate;  ///< of stdout and stderr
+  bool keeps_descendants = false;       ///< as in Settings
 };
 
 class Machine;

@@ -12,6 +12,30 @@
 
 namespace sr {
 
+/// A test that a project's own list declares. Its sample is the program that it runs.
+struct DeclaredTest {
+  std::string list;  ///< the folder that lists it; its id is that, "::" and its name
+  std::string name;
+  Assignments settings;  ///< weaker than any rule
+  Strings depends;       ///< names of tests that go first if they run at all
+  Strings fixtures_set_up;
+  Strings fixtures_required;
+  Strings fixtures_cleaned_up;
+};
+
+/// How the runner is to compile a source.
+struct BuildTarget {
+  BuildRule rule;       ///< Automatic stands for the source alone, with the compiler of its language
+  Strings arguments;    ///< `build_args`
+  std::string project;  ///< the folder of its CMakeLists.txt or Makefile
+  std::string folder;   ///< the runner's own, for what it makes
+  bool uses_mpi = false;
+  bool uses_cuda = false;
+  bool has_cases = false;
+  bool was_tried = false;
+  std::string failed_command;  ///< as a line for a shell
+};
+
 /// What reading a sample's files showed.
 struct Sample {
   std::string path;  ///< absolute
@@ -22,7 +46,12 @@ struct Sample {
   /// For a source file, the executable that it stands for; else empty.
   std::string built_path;
   bool not_built = false;
-  size_t importers = 0;  ///< other samples and their helpers that import it
+  std::unique_ptr<BuildTarget> build;
+  std::unique_ptr<DeclaredTest> declared;
+  /// Set if it is known not to run, as when it does not compile.
+  std::unique_ptr<Verdict> verdict;
+  bool is_outside_paths = false;  ///< it was looked for only because another sample comes after it
+  size_t importers = 0;           ///< other samples and their helpers that import it
   /// Changes when the file, a neighbour that it imports or its executable does.
   uint64_t fingerprint = 0;
 
@@ -32,10 +61,19 @@ struct Sample {
   Assignments own_rule;            ///< from a PEP 723 block
   std::unique_ptr<ElfInfo> elf;
 
+  /// What its id and the globs of rules name.
+  const std::string& listed_path() const { return declared ? declared->list : path; }
   Language language() const { return kind->traits().language; }
   const std::string& program() const { return built_path.empty() ? path : built_path; }
   /// Such a module still runs, to show that it imports, but its pass checks nothing more.
   bool is_helper() const { return importers > 0 && python.only_defines && !python.has_main_guard; }
 };
+
+/// The value of {file}, {dir}, {stem}, {build} or {out}; nothing for any other text.
+std::optional<std::string> placeholder_of(const Sample& sample, std::string_view name);
+
+/// `command` with `fill` applied to each word, and with its program's path, if that is found.
+Strings resolve_command(const RuleCommand& command, const Environment& environment,
+                        const std::function<std::string(const std::string&)>& fill);
 
 }  // namespace sr

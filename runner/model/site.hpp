@@ -24,6 +24,7 @@ struct JobRequest {
   Recipe recipe;
   std::string log_prefix;
   Lease lease;
+  bool inherits_temp_folder = false;  ///< as in ExtraJob
 };
 
 struct SiteListener {
@@ -48,6 +49,10 @@ class Site {
   virtual void begin_run(size_t tasks, const Preview& preview, SiteListener listener) = 0;
   /// Gives up what was prepared for the task. Its further jobs start cold.
   virtual void release(size_t task) = 0;
+
+  /// Removes the temporary folder of the task's last job.
+  virtual void end_attempt(size_t task) = 0;
+  virtual void end_run() = 0;
 
   virtual JobId start(JobRequest request) = 0;
   /// Until something happens, or a deadline of `poller` has come.

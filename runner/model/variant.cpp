@@ -1,6 +1,7 @@
 #include "model/variant.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "util/escape.hpp"
 #include "util/hash.hpp"
@@ -10,10 +11,21 @@ namespace sr {
 
 Identity Variant::identity() const {
   const Scope& scope = *sample->scope;
-  return {valid_utf8(join_path(scope.real_root, relative_to(sample->path, scope.root))), id.substr(sample->id.size())};
+  return {valid_utf8(join_path(scope.real_root, relative_to(sample->listed_path(), scope.root))),
+          id.substr(sample->id.size())};
+}
+
+Strings Variant::tags() const {
+  Strings all = settings->tags;
+  if (test_case != nullptr) append(all, test_case->tags);
+  std::erase(all, "");
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
 }
 
 bool Variant::runs_python() const {
+  if (!settings->command.argv.empty()) return false;
   return sample->language() == Language::Python ||
          std::ranges::count(programs, Language::Python, &Sample::language) > 0;
 }
@@ -41,6 +53,25 @@ const std::vector<Dependency>& linked_libraries(const Sample& program, const Var
   const std::string_view path =
       value_of(own.contains("LD_LIBRARY_PATH") ? own : machine.environment(), "LD_LIBRARY_PATH");
   return machine.dependencies().of(*program.elf, program.program(), path);
+}
+
+void follow_links(const std::vector<const Variant*>& variants, std::vector<bool>& chosen) {
+  std::vector<size_t> open;
+  for (size_t i = 0; i < variants.size(); ++i) {
+    if (chosen[i] && !variants[i]->links.empty()) open.push_back(i);
+  }
+  std::unordered_map<std::string_view, size_t> places;
+  for (size_t i = 0; i < variants.size() && !open.empty(); ++i) places.emplace(variants[i]->id, i);
+  while (!open.empty()) {
+    const Variant& variant = *variants[open.back()];
+    open.pop_back();
+    for (const Link& link : variant.links) {
+      const auto place = places.find(link.id);
+      if (!link.selects() || place == places.end() || chosen[place->second]) continue;
+      chosen[place->second] = true;
+      open.push_back(place->second);
+    }
+  }
 }
 
 }  // namespace sr

@@ -14,6 +14,21 @@
 
 namespace sr {
 
+/// Another variant that one is tied to.
+struct Link {
+  enum class Type {
+    AfterPass,    ///< the other must have passed
+    AfterSetUp,   ///< the other must have ended, and not by failing
+    AfterIfRun,   ///< the other must have ended, if it is selected at all
+    CleanedUpBy,  ///< the other comes later, and is selected with this one
+  };
+  Type type;
+  std::string id;
+
+  bool selects() const { return type != Type::AfterIfRun; }
+  bool waits() const { return type != Type::CleanedUpBy; }
+};
+
 /// A sample with its rules applied: one of its runs, at one of its rank counts.
 struct Variant {
   const Sample* sample = nullptr;
@@ -28,10 +43,13 @@ struct Variant {
   const Wrapper* wrapper = nullptr;
   const CaseList* listing = nullptr;  ///< if it is a test program and was asked for its cases
   const TestCase* test_case = nullptr;
+  std::vector<Link> links;
 
   /// Whether its own program runs under the wrapper.
   bool is_wrapped() const { return wrapper != nullptr && wrapper->traits().wraps_command; }
   Identity identity() const;
+  /// Those of its rules, and of its case.
+  Strings tags() const;
   bool runs_python() const;
   Seconds timeout() const;
   /// One, unless a rule has `processes`.
@@ -46,5 +64,8 @@ uint64_t fingerprint(const Variant& variant);
 
 /// Of one of the variant's programs, which is an ELF file.
 const std::vector<Dependency>& linked_libraries(const Sample& program, const Variant& variant, Machine& machine);
+
+/// Adds to `chosen` all that the chosen variants select through their links.
+void follow_links(const std::vector<const Variant*>& variants, std::vector<bool>& chosen);
 
 }  // namespace sr

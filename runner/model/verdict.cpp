@@ -20,6 +20,7 @@ constexpr Names<Cause, static_cast<size_t>(Cause::NotRun) + 1> kCauses{"none",
                                                                        "rule",
                                                                        "self",
                                                                        "expected-failure",
+                                                                       "dependency",
                                                                        "exit",
                                                                        "signal",
                                                                        "timeout",
@@ -29,6 +30,7 @@ constexpr Names<Cause, static_cast<size_t>(Cause::NotRun) + 1> kCauses{"none",
                                                                        "launch",
                                                                        "unexpected-pass",
                                                                        "unexpected-skip",
+                                                                       "build",
                                                                        "not-run"};
 
 }  // namespace

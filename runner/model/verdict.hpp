@@ -25,6 +25,7 @@ enum class Cause {
   Rule,
   Self,
   ExpectedFailure,
+  Dependency,
 
   Exit,
   Signal,
@@ -35,6 +36,7 @@ enum class Cause {
   Launch,
   UnexpectedPass,
   UnexpectedSkip,
+  Build,
 
   NotRun,
 };

@@ -43,7 +43,8 @@ struct Expansion {
       Variant whole{&sample, sample.id, run.second, run.first};
       const Settings& settings = *run.second;
       const bool by_default = settings.split_unless_set || sample.kind->traits().splits_by_default;
-      if (settings.split_cases.value_or(by_default) && !settings.skip && settings.processes.empty())
+      if (settings.split_cases.value_or(by_default) && !settings.skip && settings.processes.empty() &&
+          settings.command.argv.empty())
         whole.listing = cases_of(whole);
       if (whole.listing == nullptr || whole.listing->cases.empty()) {
         add(whole, {run});
@@ -105,7 +106,9 @@ std::vector<Variant> expand(const std::vector<Sample>& samples, RuleBook& rules,
   const Expansion expansion{wrappers, partners, variants};
   for (const Sample& sample : samples) {
     const RunSettings runs = rules.settings_of(sample);
-    if (sample.kind->traits().has_cases) {
+    if (sample.declared) {
+      expansion.add({&sample, sample.id + "::" + valid_utf8(sample.declared->name)}, runs);
+    } else if (sample.kind->traits().has_cases) {
       expansion.add_cases(sample, runs, rules, cases_of);
     } else {
       expansion.add({&sample, sample.id}, runs);
@@ -113,7 +116,7 @@ std::vector<Variant> expand(const std::vector<Sample>& samples, RuleBook& rules,
   }
   // A client that is started with its server cannot run alone.
   std::erase_if(variants, [&](const Variant& v) {
-    return v.programs.empty() && !v.sample->named && partners.includes(*v.sample);
+    return v.programs.empty() && !v.sample->named && !v.sample->declared && partners.includes(*v.sample);
   });
   return variants;
 }

@@ -9,6 +9,11 @@
 namespace sr {
 namespace {
 
+/// What an answer depends on, beside the question.
+Environment key_of(const Variant& variant) {
+  return overlaid(variant.settings->env, {{"", variant.settings->python}});
+}
+
 Strings python_questions(const Needs& needs) {
   Strings questions;
   if (!needs.python.empty()) questions.push_back("python " + needs.python);
@@ -49,7 +54,8 @@ std::optional<Verdict> NeedsChecker::unmet(const Variant& variant) {
 
 Environment NeedsChecker::environment_for(const Variant& variant, bool for_python) {
   const Environment& base = machine_.environment();
-  return overlaid(for_python ? overlaid(base, machine_.python().environment) : base, variant.settings->env);
+  return overlaid(for_python ? overlaid(base, machine_.python(variant.settings->python).environment) : base,
+                  variant.settings->env);
 }
 
 std::optional<Verdict> NeedsChecker::check_environment(const Variant& variant) {
@@ -78,10 +84,10 @@ std::optional<Verdict> NeedsChecker::check_libraries(const Variant& variant) {
 std::optional<Verdict> NeedsChecker::check_python(const Variant& variant) {
   const Strings questions = python_questions(variant.settings->needs);
   if (questions.empty()) return std::nullopt;
-  const PythonFacts& python = machine_.python();
+  const PythonFacts& python = machine_.python(variant.settings->python);
   if (!python.problem.empty()) return Verdict{Cause::Launch, python.problem};
 
-  const Environment& changes = variant.settings->env;
+  const Environment changes = key_of(variant);
   Strings unasked = questions;
   std::erase_if(unasked, [&](const std::string& question) { return answers_.contains({changes, question}); });
   if (!unasked.empty()) {
@@ -97,8 +103,7 @@ std::optional<Verdict> NeedsChecker::check_python(const Variant& variant) {
 std::optional<Verdict> NeedsChecker::check_probe(const Variant& variant) {
   const std::optional<Probe>& probe = variant.settings->needs.probe;
   if (!probe) return std::nullopt;
-  const auto [entry, is_new] =
-      probes_.try_emplace({variant.settings->env, probe->folder + '\0' + shell_join(probe->argv)});
+  const auto [entry, is_new] = probes_.try_emplace({key_of(variant), probe->folder + '\0' + shell_join(probe->argv)});
   if (!is_new) return entry->second;
 
   const std::string& program = probe->argv.front();
@@ -107,7 +112,7 @@ std::optional<Verdict> NeedsChecker::check_probe(const Variant& variant) {
   const std::string shown = shortened(shell_join(probe->argv), 60);
   Command command{probe->argv, probe->folder, environment_for(variant, is_python)};
   if (is_python) {
-    const PythonFacts& python = machine_.python();
+    const PythonFacts& python = machine_.python(variant.settings->python);
     if (!python.problem.empty()) return entry->second = Verdict{Cause::Launch, python.problem};
     command.argv = python.argv(false);
     command.argv.insert(command.argv.end(), probe->argv.begin() + (names_python ? 1 : 0), probe->argv.end());

@@ -39,6 +39,7 @@ class Planner {
 
   Plan make() {
     if (settings_.skip) skip(Cause::Rule, *settings_.skip);
+    if (sample_.verdict && !plan_.verdict) plan_.verdict = *sample_.verdict;
     require_built(sample_);
     for (const Sample* program : plan_.programs) require_built(*program);
     if (plan_.listing != nullptr && plan_.test_case == nullptr) handle_empty_case_list(*plan_.listing);
@@ -47,6 +48,7 @@ class Planner {
     if (sample_.is_helper()) because("a helper: other samples import it, and it only defines things");
     follow_libraries(sample_);
     for (const Sample* program : plan_.programs) follow_libraries(*program);
+    if (settings_.is_declared) waive_needs(signs_);
     decide_launch();
     decide_gpu_need();
     count_gpus();
@@ -55,6 +57,8 @@ class Planner {
     place_on_nodes();
     if (is_mpi()) choose_launcher();
     if (!plan_.verdict) plan_.verdict = facts_.unmet_need(plan_);
+    const auto names_python = [](const Assignment& assignment) { return contains(assignment.value, "{python}"); };
+    if (std::ranges::any_of(settings_.trace, names_python)) plan_.interpreter = facts_.interpreter(plan_);
     return std::move(plan_);
   }
 
@@ -72,7 +76,8 @@ class Planner {
   }
 
   void require_built(const Sample& program) {
-    if (program.not_built)
+    if (program.build && !program.build->was_tried) return because("is compiled first");
+    if (program.not_built && settings_.command.argv.empty())
       skip(Cause::NotBuilt, shown_path(program.built_path) + " has not been built", "build it, or check build_dir");
   }
 
@@ -122,7 +127,8 @@ class Planner {
     plan_.launch = settings_.launch.value_or(uses_mpi ? Launch::Mpi : without_mpi);
     const bool is_script_by_name =
         sample_.language() == Language::Python && (extension(sample_.path) == ".py" || settings_.launch);
-    if (plan_.launch == Launch::Embedded && (!is_script_by_name || !flags_.embed_python || plan_.is_wrapped())) {
+    if (plan_.launch == Launch::Embedded && (!is_script_by_name || !flags_.embed_python || plan_.is_wrapped() ||
+                                             !settings_.wrap.argv.empty() || !settings_.command.argv.empty())) {
       plan_.launch = Launch::Direct;
     }
   }

@@ -26,6 +26,8 @@ class PlanFacts {
   virtual bool has_launcher() = 0;
   /// Of one of the variant's programs, which is an ELF file.
   virtual const std::vector<Dependency>& dependencies(const Sample& program, const Variant& variant) = 0;
+  /// The path of its Python, or the name that was not found.
+  virtual std::string interpreter(const Variant& variant) = 0;
   /// A verdict if the sample's interpreter or one of its `needs` other than a GPU is lacking.
   virtual std::optional<Verdict> unmet_need(const Variant& variant) = 0;
 };

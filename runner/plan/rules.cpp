@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/placeholders.hpp"
+#include "discovery/launch_lines.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
@@ -15,9 +17,11 @@ std::shared_ptr<const Settings> finished(Settings settings) {
   return std::make_shared<Settings>(std::move(settings));
 }
 
-RunSettings combine(const std::vector<const Rule*>& rules, const Assignments& own_rule, const Assignments& flags) {
-  std::vector<const Assignments*> layers;
-  layers.reserve(rules.size() + 2);
+/// From the weakest to the strongest.
+RunSettings combine(const Assignments& declared, const std::vector<const Rule*>& rules, const Assignments& own_rule,
+                    const Assignments& flags) {
+  std::vector<const Assignments*> layers{&declared};
+  layers.reserve(rules.size() + 3);
   for (const Rule* rule : rules) layers.push_back(&rule->assignments);
   layers.push_back(&own_rule);
   layers.push_back(&flags);
@@ -55,9 +59,10 @@ void limit_samples(size_t count) {
 
 RunSettings RuleBook::settings_of(const Sample& sample, const std::string* test_case) {
   Rules rules;
+  if (sample.declared) test_case = &sample.declared->name;
   const bool is_first_case = test_case != nullptr && std::exchange(last_with_cases_, &sample) != &sample;
   for (const auto& file : sample.scope->files) {
-    std::vector<std::string_view> names{relative_to(sample.path, file->folder)};
+    std::vector<std::string_view> names{relative_to(sample.listed_path(), file->folder)};
     // A source also answers to the name of its executable.
     if (!sample.built_path.empty()) names.push_back(without_extension(names.front()));
     std::set<const Rule*> matching;
@@ -70,9 +75,16 @@ RunSettings RuleBook::settings_of(const Sample& sample, const std::string* test_
   const auto [entry, is_new] = shared_.try_emplace(rules);
   if (is_new) {
     used_.insert(rules.begin(), rules.end());
-    entry->second = combine(rules, {}, flags_);
+    entry->second = combine({}, rules, {}, flags_);
   }
-  return sample.own_rule.empty() ? entry->second : combine(rules, sample.own_rule, flags_);
+  if (sample.declared) return combine(sample.declared->settings, rules, sample.own_rule, flags_);
+  RunSettings runs = sample.own_rule.empty() ? entry->second : combine({}, rules, sample.own_rule, flags_);
+  const RunLines wanted = runs.front().second->run_lines;
+  if (wanted == RunLines::Off) return runs;
+  // A rule's own `runs` replace those of the lines.
+  const Assignments lines =
+      as_assignments(read_launch_lines(sample), runs.front().first.empty() ? wanted : RunLines::First, sample);
+  return lines.empty() ? runs : combine(lines, rules, sample.own_rule, flags_);
 }
 
 // PATH may cover only a part of a config's folder, so a rule that no sample matched is tried on the rest of it.
@@ -93,6 +105,12 @@ Strings RuleBook::warnings(const Discovery& discovery) const {
       }
       return unmatched.empty();
     };
+    // A rule for the tests of a build folder waits for --ctest.
+    std::erase_if(unmatched, [&](const Rule* rule) {
+      const std::string glob = rule->globs.empty() ? "" : rule->globs.front();
+      return !tried_on_cases_.contains(rule) && contains(glob, "::") &&
+             is_folder(join_path(file->folder, glob.substr(0, glob.find("::"))));
+    });
     if (!unmatched.empty()) find_below(file->folder, cross_out);
     for (const Rule& rule : file->rules.all()) {
       if (unmatched.contains(&rule)) {
@@ -103,6 +121,14 @@ Strings RuleBook::warnings(const Discovery& discovery) const {
     }
   }
   Strings warnings;
+  for (const auto& file : discovery.configs) {
+    for (const Rule& rule : file->rules.all()) {
+      for (const Assignment& assignment : rule.assignments) {
+        std::string warning = find_mistyped_placeholder(assignment);
+        if (!warning.empty() && !has(warnings, warning)) warnings.push_back(std::move(warning));
+      }
+    }
+  }
   for (const auto& [origin, rule] : idle) {
     if (busy.contains(origin)) continue;
     warnings.push_back(origin + ": the rule for '" + join(rule->globs, "', '") + "' matches no " +

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "plan/links.hpp"
 #include "util/glob.hpp"
 #include "util/hash.hpp"
 
@@ -18,9 +19,32 @@ void drop(Selected& selected, const std::function<std::optional<int>(const Varia
   });
 }
 
+void follow_links_of(const std::vector<Variant>& variants, std::vector<bool>& chosen) {
+  std::vector<const Variant*> all;
+  all.reserve(variants.size());
+  for (const Variant& variant : variants) all.push_back(&variant);
+  follow_links(all, chosen);
+}
+
+/// Whatever the letter case, since some test frameworks ignore it.
+bool has_any_tag(const Variant& variant, const Strings& wanted) {
+  return !wanted.empty() && std::ranges::any_of(variant.tags(), [&](const std::string& tag) {
+    return std::ranges::any_of(wanted, [&](const std::string& name) { return lower(name) == lower(tag); });
+  });
+}
+
 void keep_shard(Selected& selected, Shard shard) {
-  // Dealt out in turn by sorted id. The rank counts of one run stay together.
-  const auto hand = [](const Variant& variant) { return variant.family.empty() ? variant.id : variant.family; };
+  // Dealt out in turn by sorted id. The rank counts of one run stay together, and so do linked samples.
+  const std::vector<size_t> groups = group_variants(selected.variants);
+  Strings hands(groups.size());  // by group: the least id, which does not depend on the order of the PATHs
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Variant& variant = selected.variants[i];
+    const std::string& name = variant.family.empty() ? variant.id : variant.family;
+    if (groups[i] == i || name < hands[groups[i]]) hands[groups[i]] = name;
+  }
+  const auto hand = [&](const Variant& variant) -> const std::string& {
+    return hands[groups[static_cast<size_t>(&variant - selected.variants.data())]];
+  };
   std::map<std::string, int> shard_of;
   for (const Variant& variant : selected.variants) shard_of[hand(variant)];
   int dealt = 0;
@@ -65,6 +89,7 @@ void Selected::keep(const std::function<bool(const Variant&)>& wanted) {
     if (!variants[i].is_compared() || variants[i].family != variants[smallest].family) smallest = i;
     if (wanted(variants[i])) kept[i] = kept[smallest] = true;
   }
+  follow_links_of(variants, kept);
   drop(*this, [&](const Variant& variant) {
     return kept[static_cast<size_t>(&variant - variants.data())] ? std::nullopt : std::optional(0);
   });
@@ -79,9 +104,20 @@ Selected select(std::vector<Variant> variants, const Selection& selection) {
   };
   Selected selected{.variants = std::move(variants)};
   if (!selection.only) selected.unselected.emplace();
-  drop(selected,
-       [&](const Variant& variant) { return matches(selection.exclude, variant) ? std::optional(0) : std::nullopt; });
-  selected.keep([&](const Variant& variant) { return selection.keep.empty() || matches(selection.keep, variant); });
+  const auto is_excluded = [&](const Variant& variant) {
+    return variant.sample->is_outside_paths || matches(selection.exclude, variant) ||
+           has_any_tag(variant, selection.excluded_tags);
+  };
+  std::vector<bool> kept;
+  for (const Variant& variant : selected.variants) kept.push_back(!is_excluded(variant));
+  follow_links_of(selected.variants, kept);
+  drop(selected, [&](const Variant& variant) {
+    return kept[static_cast<size_t>(&variant - selected.variants.data())] ? std::nullopt : std::optional(0);
+  });
+  selected.keep([&](const Variant& variant) {
+    return (selection.keep.empty() || matches(selection.keep, variant)) &&
+           (selection.tags.empty() || has_any_tag(variant, selection.tags)) && !is_excluded(variant);
+  });
   if (selection.shard.count > 1) keep_shard(selected, selection.shard);
   // Last, so that an id from a listing selects its sample again under the same flags.
   if (selection.only) selected.keep([&](const Variant& variant) { return selection.only->contains(variant.id); });

@@ -29,6 +29,8 @@ struct Selection {
   /// Lines of --only-from with spaces around them. `only` has each both as it is and trimmed, and one of those is
   /// meant.
   std::set<std::string> padded;
+  Strings tags;
+  Strings excluded_tags;
 };
 
 /// A sample that was found and is not run.
@@ -48,7 +50,8 @@ struct Selected {
   /// If it is a shard: for each shard that has samples, a text that changes when they do.
   Strings shard_fingerprints;
 
-  /// Keeps the variants that are `wanted`, and the smallest rank count that each is to be compared with.
+  /// Keeps the variants that are `wanted`, what their links select, and the smallest rank count that each is to be
+  /// compared with.
   void keep(const std::function<bool(const Variant&)>& wanted);
 };
 

@@ -94,6 +94,9 @@ void read_program(const Sample& program, const Variant& variant, Signs& signs) {
   signs.says_nccl |= program.python.says_nccl;
   for (const Import& import : program.python.imports) read_import(import, variant, signs);
   if (program.elf) read_libraries(*program.elf, signs);
+  if (program.elf || !program.build) return;
+  if (program.build->uses_mpi) note(signs.mpi, "its source uses", "MPI");
+  if (program.build->uses_cuda) note(signs.gpu, "its source uses", "CUDA");
 }
 
 }  // namespace
@@ -138,6 +141,10 @@ bool starts_mpi_launcher(const Sample& sample) {
 
 bool mentions_mpi4py(const Sample& sample) {
   return std::ranges::any_of(sample.python.imports, [](const Import& i) { return is_within(i.module, "mpi4py"); });
+}
+
+void waive_needs(Signs& signs) {
+  signs = {.may_use_gpu = signs.gpu.empty() ? signs.may_use_gpu : signs.gpu};
 }
 
 }  // namespace sr

@@ -36,4 +36,7 @@ bool starts_mpi_launcher(const Sample& sample);
 /// Whether the script imports mpi4py at all, even in a `try`.
 bool mentions_mpi4py(const Sample& sample);
 
+/// Keeps of the signs only that it may use a GPU.
+void waive_needs(Signs& signs);
+
 }  // namespace sr

@@ -36,7 +36,11 @@ void print_settings(Terminal& terminal, const Plan& plan, const Environment& env
   unless_set("gpus", std::to_string(plan.gpus), plan.origins.gpus);
   unless_set("timeout", fmt::format("{:g}", settings.timeout.count()), "default");
   for (const Assignment& assignment : settings.trace) row(assignment.key + " = " + assignment.value, assignment.origin);
-  if (!plan.sample->built_path.empty()) row("runs " + shown_path(plan.sample->built_path), "build_dir");
+  for (const std::string& note : settings.notes) row(note, "");
+  if (!plan.sample->built_path.empty())
+    row("runs " + shown_path(plan.sample->built_path), plan.sample->build         ? "build"
+                                                       : settings.program.empty() ? "build_dir"
+                                                                                  : "program");
   if (plan.launcher == nullptr) return;
 
   const Environment own = overlaid(environment, settings.env);
@@ -61,6 +65,9 @@ JsonWriter plan_to_json(const Plan& plan) {
       .field("ranks", plan.processes)
       .field("gpus", plan.gpus);
   json.field("skip", fails ? std::nullopt : verdict).field("why", plan.why);
+  Strings args;
+  for (const std::string& word : plan.settings->args) args.push_back(fill_placeholders(word, plan, "{tmp}"));
+  json.field("args", args).field("tags", plan.tags());
   if (fails) json.field("error", verdict);
   return json;
 }
@@ -106,8 +113,7 @@ std::string plans_as_cmake(const std::vector<Plan>& plans) {
     std::string id = plan.id;
     for (const std::string_view escape : {"\\\\", "\\\"", "\\$"}) id = replace_all(id, escape.substr(1), escape);
     text += fmt::format("_sample_runner_add_test(\"{}\" {:x} {} {}{})\n", id, Hash().add(plan.id).value(),
-                        plan.verdict ? 1 : plan.processes * plan.settings->cpus, to_string(plan.launch),
-                        plan.gpus > 0 ? " gpu" : "");
+                        plan.verdict ? 1 : plan.slots(), to_string(plan.launch), plan.gpus > 0 ? " gpu" : "");
   }
   return text;
 }

@@ -109,8 +109,8 @@ JobId ClusterSite::start(JobRequest request) {
   const Plan& plan = *request.plan;
   if (!plan.placement) return LocalSite::start(std::move(request));
   Workspace& workspace = supervisor_.workspace();
-  Holdings held{&plan, workspace.make_shared_folder(), workspace.make_shared_folder()};
-  JobSpec spec = make_spec(request, held.temp_folder);
+  Holdings held{workspace.make_shared_folder()};
+  JobSpec spec = make_spec(request, temp_folder_for(request, &Workspace::make_shared_folder));
   for (ProcessRecipe& process : spec.ranks) {
     Environment environment = for_other_machines(inherited_environment(process));
     environment["PWD"] = process.command.cwd;

@@ -42,8 +42,7 @@ Resources LocalSite::resources() {
 }
 
 Demand LocalSite::demand_of(const Plan& plan) const {
-  return {std::min(setup_.slots, plan.processes * plan.settings->cpus), plan.gpus, plan.fitting_gpus,
-          plan.settings->locks};
+  return {std::min(setup_.slots, plan.slots()), plan.gpus, plan.fitting_gpus, plan.settings->locks};
 }
 
 void LocalSite::begin_run(size_t tasks, const Preview& preview, SiteListener listener) {
@@ -60,7 +59,8 @@ void LocalSite::begin_run(size_t tasks, const Preview& preview, SiteListener lis
 /// Tells the host pool that the process is coming. Null if it starts cold.
 ImportPrefix* LocalSite::expect(const ProcessRecipe& process, int rank) {
   const std::optional<PythonRecipe>& python = process.python;
-  if (!python || !python->shared_imports || !python->options.empty()) return nullptr;
+  if (!python || !python->shared_imports || !python->options.empty() || !process.unset_variables.empty())
+    return nullptr;
   const auto host_command = [&] {
     Command command{python->interpreter, python->folder, inherited_environment(process)};
     append(command.argv, Strings{bootstrap_path(), "host"});
@@ -70,7 +70,7 @@ ImportPrefix* LocalSite::expect(const ProcessRecipe& process, int rank) {
     command.env = overlaid(std::move(command.env), process.command.env);
     return with_temp_folder(std::move(command), temp_folder);
   };
-  return supervisor_.hosts().expect({process.command.env, rank, process.observation}, host_command,
+  return supervisor_.hosts().expect({process.command.env, rank, process.observation, python->interpreter}, host_command,
                                     *python->shared_imports);
 }
 
@@ -83,6 +83,7 @@ void LocalSite::release(size_t task) {
 Environment LocalSite::inherited_environment(const ProcessRecipe& process) {
   Environment environment = machine_.environment();
   if (process.python) environment = overlaid(std::move(environment), process.python->environment);
+  for (const std::string& name : process.unset_variables) environment.erase(name);
   if (machine_.gpus_are_narrowed()) {
     Strings uuids;
     for (const Gpu& gpu : machine_.gpus().devices) uuids.push_back(gpu.uuid);
@@ -93,7 +94,10 @@ Environment LocalSite::inherited_environment(const ProcessRecipe& process) {
 
 JobSpec LocalSite::make_spec(JobRequest& request, const std::string& temp_folder) {
   JobSpec spec{std::move(request.recipe), std::move(request.log_prefix)};
-  for (ProcessRecipe& rank : spec.ranks) rank.command = with_temp_folder(std::move(rank.command), temp_folder);
+  for (ProcessRecipe& rank : spec.ranks) {
+    rank.command = with_temp_folder(std::move(rank.command), temp_folder);
+    for (std::string& word : rank.prefix) word = replace_all(word, kTempMark, temp_folder);
+  }
   const Plan* const plan = request.plan;
   spec.on_note = [this, plan](const std::string& note) {
     listener_.on_notice({Notice::Level::Detail, plan->id + " starts cold or partly so: " + note});
@@ -109,16 +113,17 @@ JobSpec LocalSite::make_spec(JobRequest& request, const std::string& temp_folder
 JobId LocalSite::start(JobRequest request) {
   const Plan& plan = *request.plan;
   Workspace& workspace = supervisor_.workspace();
-  Holdings held{&plan, workspace.make_temp_folder(), plan.launcher != nullptr ? workspace.make_memory_folder() : "",
+  const std::string& temp_folder = temp_folder_for(request, &Workspace::make_temp_folder);
+  Holdings held{plan.launcher != nullptr ? workspace.make_memory_folder() : "",
                 plan.launch == Launch::Spawn ? lease_port() : Port()};
-  JobSpec spec = make_spec(request, held.temp_folder);
+  JobSpec spec = make_spec(request, temp_folder);
   if (const auto warm = warm_.find(request.lease.task); warm != warm_.end()) spec.warm = warm->second;
 
   for (int rank = 0; rank < plan.processes; ++rank) {
     ProcessRecipe& process = spec.ranks[static_cast<size_t>(rank)];
     Environment environment = inherited_environment(process);
     environment["PWD"] = process.command.cwd;
-    environment["TMPDIR"] = held.temp_folder;
+    environment["TMPDIR"] = temp_folder;
     if (plan.launch == Launch::Spawn)
       environment = overlaid(std::move(environment), rendezvous(rank, plan.processes, held.port.number));
     process.command.env = overlaid(std::move(environment), process.command.env);
@@ -138,17 +143,33 @@ JobId LocalSite::start(JobRequest request) {
 News LocalSite::wait() {
   if (JobControl::is_stop_requested()) supervisor_.pause_while(JobControl::stop);
   News news = supervisor_.step();
-  for (const FinishedJob& finished : news.finished) remove_folders(holdings_.extract(finished.job).mapped());
+  for (const FinishedJob& finished : news.finished) {
+    const std::string folder = holdings_.extract(finished.job).mapped().job_folder;
+    if (!folder.empty()) remove_tree(folder);
+  }
   return news;
 }
 
-void LocalSite::remove_folders(const Holdings& holdings) {
-  for (const std::string& path : supervisor_.workspace().discard_temp_folder(holdings.temp_folder)) {
+const std::string& LocalSite::temp_folder_for(const JobRequest& request, std::string (Workspace::*make)()) {
+  const size_t task = request.lease.task;
+  if (!request.inherits_temp_folder) end_attempt(task);
+  if (!temp_folders_.contains(task)) temp_folders_[task] = {request.plan->id, (supervisor_.workspace().*make)()};
+  return temp_folders_.at(task).path;
+}
+
+void LocalSite::end_attempt(size_t task) {
+  const auto folder = temp_folders_.extract(task);
+  if (!folder) return;
+  for (const std::string& path : supervisor_.workspace().discard_temp_folder(folder.mapped().path)) {
     listener_.on_notice(
-        {Notice::Level::Warning, holdings.plan->id + " left a mount point at " + real_path(path) +
+        {Notice::Level::Warning, folder.mapped().id + " left a mount point at " + real_path(path) +
                                      "; it is untouched, so unmount it and remove the folders around it"});
   }
-  if (!holdings.job_folder.empty()) remove_tree(holdings.job_folder);
+}
+
+void LocalSite::end_run() {
+  while (!warm_.empty()) release(warm_.begin()->first);
+  supervisor_.workspace().retire_parked();
 }
 
 StopRequest LocalSite::stop_request() {

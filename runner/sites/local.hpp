@@ -25,6 +25,8 @@ class LocalSite : public Site {
   Demand demand_of(const Plan& plan) const override;
   void begin_run(size_t tasks, const Preview& preview, SiteListener listener) override;
   void release(size_t task) override;
+  void end_attempt(size_t task) override;
+  void end_run() override;
   JobId start(JobRequest request) override;
   News wait() override;
   void classify(const EndedRank& rank, RankEnd how) override { supervisor_.classify(rank, how); }
@@ -35,12 +37,12 @@ class LocalSite : public Site {
  protected:
   /// What a job holds until it is over.
   struct Holdings {
-    const Plan* plan;
-    std::string temp_folder;
     std::string job_folder;  ///< for MPI's shared memory, or for the exchange with other machines
     Port port;               ///< where a spawned group meets
   };
 
+  /// That of the request's job. `make` is called unless it inherits one.
+  const std::string& temp_folder_for(const JobRequest& request, std::string (Workspace::*make)());
   /// What the process inherits from this machine.
   Environment inherited_environment(const ProcessRecipe& process);
   /// With its callbacks, and with `temp_folder` filled in.
@@ -54,8 +56,12 @@ class LocalSite : public Site {
 
  private:
   ImportPrefix* expect(const ProcessRecipe& process, int rank);
-  void remove_folders(const Holdings& holdings);
 
+  struct TaskFolder {
+    std::string id;
+    std::string path;
+  };
+  std::map<size_t, TaskFolder> temp_folders_;          ///< by task
   std::map<size_t, std::vector<ImportPrefix*>> warm_;  ///< by task
 };
 

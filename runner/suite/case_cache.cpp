@@ -12,7 +12,7 @@ namespace sr {
 namespace {
 
 // A stored list is words that end in NUL: this, the identity, the framework's version, and each case's name and tags.
-constexpr std::string_view kFormat = "sample-runner cases, format 1";
+constexpr std::string_view kFormat = "sample-runner cases, format 2";
 
 void add_file(Hash& hash, const std::string& path) {
   struct stat status {};

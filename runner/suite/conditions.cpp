@@ -46,11 +46,12 @@ Conditions ConditionsBuilder::of(const Plan& plan) {
   const Settings& settings = *plan.settings;
   Hash setup = Hash().add(common_).add(to_string(plan.launch)).add(plan.processes).add(plan.gpus);
   setup.add(plan.placement.has_value()).add(std::bit_cast<uint64_t>(plan.timeout().count()));
+  setup.add_each(settings.wrap.argv).add_each(settings.mpiexec_args).add(static_cast<int>(settings.run_lines));
   setup.add(settings.retries).add(settings.repeats).add(options_.update_golden && !settings.golden.empty());
   if (plan.verdict) {
     setup.add(to_string(plan.verdict->cause));
   } else if (plan.runs_python()) {
-    const PythonFacts& python = machine_.python();
+    const PythonFacts& python = machine_.python(settings.python);
     setup.add(python.executable).add(python.version).add_each(python.options).add(options_.embed_python);
   }
   if (const Launcher* launcher = plan.launcher)

@@ -19,6 +19,19 @@ const std::vector<Dependency>& ProbedFacts::dependencies(const Sample& program, 
 }
 
 LauncherChoice ProbedFacts::launcher(const Variant& variant) {
+  LauncherChoice choice = choose_launcher(variant);
+  const Strings& options = variant.settings->mpiexec_args;
+  if (choice.launcher == nullptr || options.empty()) return choice;
+  if (choice.launcher->starts_steps()) {
+    choice.note = choice.launcher->command + " starts it, so the arguments for mpiexec are left out";
+  } else {
+    choice.launcher = launchers_.with_options(*choice.launcher, options);
+  }
+  return choice;
+}
+
+LauncherChoice ProbedFacts::choose_launcher(const Variant& variant) {
+  if (const Launcher* declared = launchers_.declared(variant.settings->mpiexec)) return {declared};
   if (launchers_.usual() == nullptr) return {};
   const Sample& sample = variant.program_of(0);
   const Environment& changes = variant.settings->env;
@@ -26,7 +39,14 @@ LauncherChoice ProbedFacts::launcher(const Variant& variant) {
     return launchers_.choose(
         launchers_.library_of(*sample.elf, sample.program(), overlaid(machine_.environment(), changes)));
   }
-  return launchers_.choose(mentions_mpi4py(sample) ? launchers_.library_of_mpi4py(changes) : MpiLibrary());
+  return launchers_.choose(mentions_mpi4py(sample) ? launchers_.library_of_mpi4py(changes, variant.settings->python)
+                                                   : MpiLibrary());
+}
+
+std::string ProbedFacts::interpreter(const Variant& variant) {
+  const std::string& named = variant.settings->python;
+  const PythonFacts& python = machine_.python(named);
+  return python.problem.empty() ? python.executable : named.empty() ? "python3" : named;
 }
 
 }  // namespace sr

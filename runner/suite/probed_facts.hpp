@@ -19,9 +19,12 @@ class ProbedFacts : public PlanFacts {
   LauncherChoice launcher(const Variant& variant) override;
   bool has_launcher() override { return launchers_.usual() != nullptr; }
   const std::vector<Dependency>& dependencies(const Sample& program, const Variant& variant) override;
+  std::string interpreter(const Variant& variant) override;
   std::optional<Verdict> unmet_need(const Variant& variant) override { return needs_.unmet(variant); }
 
  private:
+  LauncherChoice choose_launcher(const Variant& variant);
+
   Machine& machine_;
   Launchers& launchers_;
   Cluster* cluster_;  ///< may be null

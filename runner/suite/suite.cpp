@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "ctest/ctest.hpp"
 #include "engine/recipe_builder.hpp"
 #include "machine/cores.hpp"
 #include "plan/expand.hpp"
+#include "plan/links.hpp"
 #include "suite/probed_facts.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -45,6 +47,55 @@ const CaseList* list_cases(const Variant& binary, const Selection& selection, Ma
   return &case_cache.cases_of(*binary.sample->kind, command, *binary.sample->elf, settings.value(), binary.run);
 }
 
+/// Adds those of `files` that are under none of the `paths`. False if it had them all.
+bool add_files_outside(const Strings& paths, const Strings& files, Strings& outside) {
+  const size_t before = outside.size();
+  for (const std::string& file : files) {
+    const auto holds = [&](const std::string& path) {
+      return is_inside(real_path(file), real_path(path)) || is_inside(file, absolute_path(path));
+    };
+    if (std::ranges::none_of(paths, holds) && !has(outside, file)) outside.push_back(file);
+  }
+  return outside.size() > before;
+}
+
+/// Also adds the notices of the discovery and the rules.
+void select_variants(std::vector<Variant> all, const RuleBook& rules, const SuiteOptions& options, Suite& suite) {
+  Strings warnings = suite.discovery.warnings;
+  append(warnings, rules.warnings(suite.discovery));
+  std::set<std::string> unknown = options.selection.only.value_or(std::set<std::string>());
+  for (const Variant& variant : all) unknown.erase(variant.id);
+  Selection selection = options.selection;
+  for (const std::string& line : selection.padded) {
+    const std::string unmeant = unknown.contains(line) ? line : std::string(trim(line));
+    unknown.erase(unmeant);
+    if (selection.only) selection.only->erase(unmeant);
+  }
+  if (!unknown.empty())
+    throw Error(ExitCode::NoSamples, "there is no sample with the id '" + *unknown.begin() + "'; 'list' shows the ids");
+  suite.selected = select(std::move(all), selection);
+  for (std::string& warning : warnings) suite.notices.push_back({Notice::Level::Warning, std::move(warning)});
+  if (!options.wrappers.empty() && std::ranges::none_of(suite.selected.variants, &Variant::wrapper)) {
+    suite.notices.push_back(
+        {Notice::Level::Warning, "no sample runs under a sanitizer; a rule's 'sanitize' opts samples in"});
+  }
+  if (const size_t count = suite.discovery.passed_over_sources; count > 0) {
+    suite.notices.push_back(
+        {Notice::Level::Note, fmt::format("passed over {} with a main; pass --build to compile them, or set build_dir "
+                                          "or --build-dir to run what they build",
+                                          counted(count, "source file"))});
+  }
+  for (const auto& [why, paths] : suite.discovery.passed_over) {
+    constexpr size_t kMostShown = 3;
+    Strings shown;
+    for (size_t i = 0; i < std::min(paths.size(), kMostShown); ++i) shown.push_back(shown_path(paths[i]));
+    if (paths.size() > kMostShown) shown.emplace_back("…");
+    suite.notices.push_back(
+        {Notice::Level::Note, fmt::format("passed over {} ({}); to run one, name it or list it in 'include'",
+                                          counted(paths.size(), why), join(shown, ", "))});
+  }
+}
+
 }  // namespace
 
 Facts::Facts(const SuiteOptions& options)
@@ -77,48 +128,45 @@ std::string Facts::describe(bool embed_python) const {
   return join(parts, " · ");
 }
 
-Suite find_suite(const SuiteOptions& options, Machine& machine) {
-  Suite suite{.discovery = discover(options.paths, options.config, machine, options.kinds),
-              .partners = Partners(machine, options.kinds),
-              .case_cache = CaseCache(options.case_folder)};
-  RuleBook rules(options.overrides);
-  std::vector<Variant> all =
-      expand(suite.discovery.samples, rules, options.wrappers, suite.partners,
-             [&](const Variant& binary) { return list_cases(binary, options.selection, machine, suite.case_cache); });
-  Strings warnings = suite.discovery.warnings;
-  append(warnings, rules.warnings(suite.discovery));
-  std::set<std::string> unknown = options.selection.only.value_or(std::set<std::string>());
-  for (const Variant& variant : all) unknown.erase(variant.id);
-  Selection selection = options.selection;
-  for (const std::string& line : selection.padded) {
-    const std::string unmeant = unknown.contains(line) ? line : std::string(trim(line));
-    unknown.erase(unmeant);
-    if (selection.only) selection.only->erase(unmeant);
+Strings SuiteOptions::sources() const {
+  Strings all = paths;
+  append(all, ctest_folders);
+  return all;
+}
+
+Suite find_suite(const SuiteOptions& options, Machine& machine, const std::optional<BuildOptions>& build) {
+  Strings further_files;
+  for (;;) {
+    Suite suite{.discovery = discover(options.paths, options.config, machine, options.kinds, further_files),
+                .partners = Partners(machine, options.kinds),
+                .case_cache = CaseCache(options.case_folder)};
+    for (const std::string& folder : options.ctest_folders)
+      discover_ctest(folder, options.config, machine, options.kinds, suite.discovery);
+    const auto build_if = [&](const std::function<bool(const Sample&)>& is_wanted) {
+      std::vector<Sample*> samples;
+      for (Sample& sample : suite.discovery.samples) {
+        if (sample.build && !sample.build->was_tried && is_wanted(sample)) samples.push_back(&sample);
+      }
+      if (build) build_samples(samples, *build, machine, options.kinds);
+    };
+    // Its cases have to be known before any is selected.
+    build_if([](const Sample& sample) { return sample.build->has_cases; });
+
+    RuleBook rules(options.overrides);
+    std::vector<Variant> all =
+        expand(suite.discovery.samples, rules, options.wrappers, suite.partners,
+               [&](const Variant& binary) { return list_cases(binary, options.selection, machine, suite.case_cache); });
+    if (add_files_outside(options.paths, files_named_by_after(all), further_files)) continue;
+    link_variants(all);
+    select_variants(std::move(all), rules, options, suite);
+
+    std::set<const Sample*> needed;
+    for (const Variant& variant : suite.selected.variants) {
+      if (variant.sample->build && !variant.settings->skip) needed.insert(variant.sample);
+    }
+    build_if([&](const Sample& sample) { return needed.contains(&sample); });
+    return suite;
   }
-  if (!unknown.empty())
-    throw Error(ExitCode::NoSamples, "there is no sample with the id '" + *unknown.begin() + "'; 'list' shows the ids");
-  suite.selected = select(std::move(all), selection);
-  for (std::string& warning : warnings) suite.notices.push_back({Notice::Level::Warning, std::move(warning)});
-  if (!options.wrappers.empty() && std::ranges::none_of(suite.selected.variants, &Variant::wrapper)) {
-    suite.notices.push_back(
-        {Notice::Level::Warning, "no sample runs under a sanitizer; a rule's 'sanitize' opts samples in"});
-  }
-  if (const size_t count = suite.discovery.passed_over_sources; count > 0) {
-    suite.notices.push_back(
-        {Notice::Level::Note,
-         fmt::format("passed over {} with a main; set build_dir or --build-dir to run what they build",
-                     counted(count, "source file"))});
-  }
-  for (const auto& [why, paths] : suite.discovery.passed_over) {
-    constexpr size_t kMostShown = 3;
-    Strings shown;
-    for (size_t i = 0; i < std::min(paths.size(), kMostShown); ++i) shown.push_back(shown_path(paths[i]));
-    if (paths.size() > kMostShown) shown.emplace_back("…");
-    suite.notices.push_back(
-        {Notice::Level::Note, fmt::format("passed over {} ({}); to run one, name it or list it in 'include'",
-                                          counted(paths.size(), why), join(shown, ", "))});
-  }
-  return suite;
 }
 
 std::vector<Plan> plan_suite(Suite& suite, const SuiteOptions& options, Facts& facts) {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "builder/builder.hpp"
 #include "discovery/discover.hpp"
 #include "plan/partners.hpp"
 #include "plan/planner.hpp"
@@ -14,6 +15,7 @@ namespace sr {
 
 struct SuiteOptions {
   Strings paths;
+  Strings ctest_folders;
   ConfigFlags config;
   Assignments overrides;  ///< flags that stand for a rule's key
   Kinds kinds;
@@ -25,6 +27,9 @@ struct SuiteOptions {
   MpiFlags mpi;
   ClusterFlags cluster;
   int slots = 0;  ///< 0 for the usable cores, or the allocation's CPUs
+
+  /// The paths, and the CTest folders.
+  Strings sources() const;
 };
 
 /// The machine, as far as it has been probed.
@@ -52,8 +57,9 @@ struct Suite {
   std::vector<Notice> notices;
 };
 
-/// Discovers, applies rules and selects. Runs nothing but test programs, to list their cases.
-Suite find_suite(const SuiteOptions& options, Machine& machine);
+/// Discovers, applies rules and selects. It runs test programs to list their cases. With `build`, it also compiles what
+/// is selected and has to be.
+Suite find_suite(const SuiteOptions& options, Machine& machine, const std::optional<BuildOptions>& build = {});
 
 /// Turns the selected variants into plans, probing what they need.
 std::vector<Plan> plan_suite(Suite& suite, const SuiteOptions& options, Facts& facts);

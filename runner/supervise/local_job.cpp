@@ -176,8 +176,9 @@ void LocalJob::stop(Seconds grace, bool dump_stacks) {
   stopping_ = true;
   services_.poller.hurry();
   for (size_t i = 0; i < ranks_.size(); ++i) {
-    ranks_[i].process().stop(services_.poller, grace,
-                             dump_stacks && spec_.ranks[i].python && spec_.ranks[i].wrapper.empty());
+    ranks_[i].process().stop(
+        services_.poller, grace,
+        dump_stacks && spec_.ranks[i].python && spec_.ranks[i].wrapper.empty() && spec_.ranks[i].prefix.empty());
   }
 }
 

@@ -48,10 +48,10 @@ void Process::start(Poller& poller, Keeper keeper, Command command, std::vector<
   keeper_ = std::move(keeper);
   command_ = std::move(command);
   earlier_oom_kills_ = recent_oom_kills();
-  const Fd out = out_.open(output != Output::Pipes);
+  const Fd out = out_.open(output == Output::StdoutOnTerminal || output == Output::BothOnTerminal);
   const Fd err = err_.open();
   handovers.push_back({out.get(), 1});
-  handovers.push_back({output == Output::BothOnTerminal ? out.get() : err.get(), 2});
+  handovers.push_back({output == Output::BothOnTerminal || output == Output::OnePipe ? out.get() : err.get(), 2});
   state_ = State::Starting;
   if (!send_start(keeper_.channel, command_, handovers)) {
     keeper_.channel.close();
@@ -95,7 +95,8 @@ void Process::take(const Message& message, Poller& poller) {
     state_ = State::Lingering;
     lingering_since_ = poller.now();
     next_look_ = lingering_since_ + kLeakGrace;
-    if (message.number(3) == 0) finish();
+    has_left_descendants_ = keeps_descendants_ && outcome_.status == 0 && message.number(3) != 0;
+    if (message.number(3) == 0 || has_left_descendants_) finish();
   } else if (message.name() == "idle") {
     finish();
   }

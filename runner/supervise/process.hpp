@@ -18,11 +18,14 @@ class Process {
   /// The logs are `log_prefix` with ".stdout" and ".stderr".
   Process(const std::string& log_prefix, Watchlist& watchlist, const LineSink& sink);
 
-  enum class Output { Pipes, StdoutOnTerminal, BothOnTerminal };
+  enum class Output { Pipes, OnePipe, StdoutOnTerminal, BothOnTerminal };
 
   /// `handovers` must include stdin.
   void start(Poller& poller, Keeper keeper, Command command, std::vector<Handover> handovers,
              Output output = Output::Pipes);
+  /// It is done as soon as the program has exited with 0, whatever that leaves running.
+  void keep_descendants() { keeps_descendants_ = true; }
+  bool has_left_descendants() const { return has_left_descendants_; }
   void fail_to_start(std::string why);
   void advance(Poller& poller);
 
@@ -71,6 +74,8 @@ class Process {
   ProcessOutcome outcome_;
   std::optional<Refusal> refusal_;
   State state_ = State::Unstarted;
+  bool keeps_descendants_ = false;
+  bool has_left_descendants_ = false;
   pid_t pid_ = 0;
   uint64_t earlier_oom_kills_ = 0;
 

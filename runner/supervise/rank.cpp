@@ -1,5 +1,7 @@
 #include "supervise/rank.hpp"
 
+#include <fcntl.h>
+
 #include <utility>
 
 #include "machine/python.hpp"
@@ -11,6 +13,18 @@ constexpr int kMostColdRefusals = 3;
 constexpr Seconds kLookInterval{0.2};
 constexpr size_t kHelloTargets = 3;
 constexpr size_t kHelloEnvironment = 4;
+
+Fd open_input(const Recipe& job) {
+  if (job.input) return readable_text(*job.input);
+  return job.input_file.empty() ? Fd() : Fd(::open(job.input_file.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+Process::Output output_of(const Recipe& job, const ProcessRecipe& process) {
+  using Output = Process::Output;
+  if (job.streams != Recipe::Streams::Separate)
+    return job.streams == Recipe::Streams::OnePipe ? Output::OnePipe : Output::BothOnTerminal;
+  return process.observation == Observation::Terminal ? Output::StdoutOnTerminal : Output::Pipes;
+}
 
 }  // namespace
 
@@ -99,12 +113,11 @@ void Rank::start_with(Keeper keeper, Strings prefix) {
     handovers = decode_targets(hello_.word(kHelloTargets), hello_.fds);
   }
   if (!search_.host) preload_observer(command.env, recipe_.observation, token_, services_.workspace);
-  const Fd input = job_.input && index_ == 0 ? readable_text(*job_.input) : Fd();
+  command.argv.insert(command.argv.begin(), recipe_.prefix.begin(), recipe_.prefix.end());
+  const Fd input = index_ == 0 ? open_input(job_) : Fd();
   handovers.push_back({input ? input.get() : null_device(), 0});
-  using Output = Process::Output;
-  const Output output = job_.merges_streams                            ? Output::BothOnTerminal
-                        : recipe_.observation == Observation::Terminal ? Output::StdoutOnTerminal
-                                                                       : Output::Pipes;
+  const Process::Output output = output_of(job_, recipe_);
+  if (job_.keeps_descendants && !attached_ && !search_.host) process_.keep_descendants();
   holds_keeper_ = true;
   process_.start(services_.poller, std::move(keeper), std::move(command), std::move(handovers), output);
 }
@@ -115,6 +128,8 @@ void Rank::return_keeper() {
     search_.host->release_keeper(process_.take_keeper());
   } else if (attached_) {
     proxy_ = process_.take_keeper();
+  } else if (process_.has_left_descendants()) {
+    services_.workspace.park(process_.take_keeper());
   } else {
     services_.workspace.release_keeper(process_.take_keeper());
   }

@@ -226,4 +226,9 @@ TempFolder::TempFolder(const std::string& parent, const std::string& prefix)
   if (::mkdtemp(path_.data()) == nullptr) throw_errno("cannot create a temporary folder in " + parent);
 }
 
+int64_t modification_time(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 ? status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec : 0;
+}
+
 }  // namespace sr

@@ -79,4 +79,7 @@ class TempFolder {
   std::string path_;
 };
 
+/// In nanoseconds since 1970; 0 if there is no such file.
+int64_t modification_time(const std::string& path);
+
 }  // namespace sr

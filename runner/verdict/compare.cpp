@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 #include <iterator>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -35,25 +36,38 @@ bool is_word_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
+/// The length of the "D-02" that starts `rest`, or 0. If there is one, `value` becomes that of `mantissa` with it.
+size_t read_fortran_exponent(std::string_view mantissa, std::string_view rest, long double& value) {
+  if (rest.size() < 3 || !contains("dD", rest.substr(0, 1)) || !contains("+-", rest.substr(1, 1))) return 0;
+  const size_t length = std::min(rest.find_first_not_of("0123456789", 2), rest.size());
+  const auto whole = parse_number<long double>(std::string(mantissa).append("e").append(rest.substr(1, length - 1)));
+  value = whole.value_or(value);
+  return whole ? length : 0;
+}
+
 /// The length of the number that starts `text`, or 0.
 size_t read_number(std::string_view text, long double& value) {
   const size_t sign = text.starts_with('+') || text.starts_with('-') ? 1 : 0;
   if (sign == text.size() || !contains("0123456789.nNiI", text.substr(sign, 1))) return 0;
   const auto [end, error] = std::from_chars(text.data() + sign, text.data() + text.size(), value);
-  const auto length = static_cast<size_t>(end - text.data());
+  auto length = static_cast<size_t>(end - text.data());
+  if (error == std::errc() && contains(text.substr(0, length), "."))
+    length += read_fortran_exponent(text.substr(sign, length - sign), text.substr(length), value);
   const bool starts_a_word = !std::isfinite(value) && length < text.size() && is_word_character(text[length]);
   if (text.starts_with('-')) value = -value;
   return error != std::errc() || starts_a_word ? 0 : length;
 }
 
-/// Takes the next piece off `line`. Digits inside a word, as in "float32" or a hash, are text.
+/// Takes the next piece off `line`. Spaces around a number are its padding, and no part of any text. Digits inside a
+/// word, as in "float32" or a hash, are text.
 Piece take_piece(std::string_view& line) {
   for (size_t at = 0; at < line.size(); ++at) {
     long double value = 0;
     const size_t length = at > 0 && is_word_character(line[at - 1]) ? 0 : read_number(line.substr(at), value);
     if (length == 0) continue;
-    const Piece piece{line.substr(0, at), line.substr(at, length), value};
-    line.remove_prefix(at + length);
+    const std::string_view text = line.substr(0, at);
+    const Piece piece{text.substr(0, text.find_last_not_of(" \t") + 1), line.substr(at, length), value};
+    line.remove_prefix(std::min(line.find_first_not_of(" \t", at + length), line.size()));
     return piece;
   }
   return {std::exchange(line, {})};
@@ -65,12 +79,19 @@ bool is_close(const Piece& expected, const Piece& actual, const Comparison& comp
     return std::isnan(expected.value) && std::isnan(actual.value);
   if (std::isinf(expected.value) || std::isinf(actual.value)) return expected.value == actual.value;
   const auto is_whole = [](const Piece& piece) { return piece.number.find_first_of(".eE") == std::string_view::npos; };
+  if (comparison.int_rtol && is_whole(expected) && is_whole(actual))
+    return std::fabs(actual.value - expected.value) <= *comparison.int_rtol * std::fabs(expected.value);
   const bool has_tolerance = comparison.rtol || comparison.atol;
   const double rtol = comparison.rtol.value_or(kDefaultRtol);
   if (is_whole(expected) && is_whole(actual) && (!has_tolerance || rtol == 0) && comparison.atol.value_or(0) == 0) {
     return expected.value == actual.value && std::fabs(expected.value) < 1e19L;  // beyond that, digits are lost
   }
   return std::fabs(actual.value - expected.value) <= comparison.atol.value_or(0) + rtol * std::fabs(expected.value);
+}
+
+bool is_same_text(std::string_view one, std::string_view other, const Comparison& comparison) {
+  const auto visible = std::views::filter([](char c) { return c != ' ' && c != '\t'; });
+  return one == other || (comparison.ignores_spaces && std::ranges::equal(one | visible, other | visible));
 }
 
 std::string quoted(std::string_view line) {
@@ -83,7 +104,7 @@ std::optional<std::string> line_difference(std::string_view expected, std::strin
   for (std::string_view left = expected, right = actual; !left.empty() || !right.empty();) {
     const Piece a = take_piece(left);
     const Piece b = take_piece(right);
-    if (a.text != b.text || a.number.empty() != b.number.empty())
+    if (!is_same_text(a.text, b.text, comparison) || a.number.empty() != b.number.empty())
       return fmt::format("{} where {} was expected", quoted(actual), quoted(expected));
     if (!is_close(a, b, comparison))
       return fmt::format("{} where {} was expected, in {}", b.number, a.number, quoted(actual));
@@ -172,7 +193,7 @@ uint64_t unordered_hash(LineCursor cursor) {
 }  // namespace
 
 LineCursor select_lines(const Strings& stdout_of_each_rank, const Comparison& comparison) {
-  return LineCursor(stdout_of_each_rank, comparison.lines ? &*comparison.lines : nullptr);
+  return LineCursor(stdout_of_each_rank, &comparison);
 }
 
 std::optional<std::string> first_difference(const LineCursor& expected, const LineCursor& actual,

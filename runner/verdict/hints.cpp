@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "discovery/launch_lines.hpp"
 #include "plan/signs.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
@@ -74,6 +75,18 @@ bool starts_own_launcher(const Outcome& outcome, const Plan& plan) {
   return std::ranges::any_of(outcome.ranks, was_refused) || starts_mpi_launcher(*plan.sample);
 }
 
+/// One that would start the sample differently.
+std::optional<LaunchLine> unused_launch_line(const Plan& plan, const Verdict& verdict) {
+  const Settings& settings = *plan.settings;
+  const bool is_set = settings.run_lines != RunLines::Off || !settings.args.empty() || !settings.ranks.empty() ||
+                      !settings.command.argv.empty();
+  if (is_set || plan.sample->declared || verdict.cause == Cause::Sanitizer) return std::nullopt;
+  for (LaunchLine& line : read_launch_lines(*plan.sample)) {
+    if (line.problem.empty() && (!line.args.empty() || line.ranks != plan.processes)) return std::move(line);
+  }
+  return std::nullopt;
+}
+
 void add_line(std::string& text, std::string_view separator, const std::string& more) {
   text.append(text.empty() ? "" : separator).append(more);
 }
@@ -87,6 +100,11 @@ std::vector<Hint> add_hints(Verdict& verdict, const Outcome& outcome, const Plan
     const std::string text = "starts mpiexec itself, so set launch = \"direct\" to start it only once";
     if (verdict.status() == Status::Failed) verdict.reason = "it " + text + "; " + verdict.reason;
     if (verdict.status() == Status::Passed) hints.push_back({text});
+  }
+  if (const auto line = verdict.status() == Status::Failed ? unused_launch_line(plan, verdict) : std::nullopt) {
+    hints.push_back(
+        {fmt::format("has a launch line on line {}, which --run-lines first would use: {}", line->number, line->text)});
+    add_line(verdict.detail, "\n", hints.back().text);
   }
   if (verdict.cause == Cause::Exit && !contains(verdict.reason, "; ") && find_excuse(verdict.reason))
     verdict.reason += " (a rule can set its ranks or gpus)";

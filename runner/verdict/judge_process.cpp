@@ -31,6 +31,7 @@ class ProcessJudge {
     if (const PythonEnding* python = fatal_python_error()) return judge_python(python->errors);
     const std::optional<int> code = exit_code_of(process_);
     Verdict own = code ? judge_exit(*code) : process_.status ? judge_signal(*process_.status) : Verdict();
+    if (!plan_.settings->command.argv.empty()) return own;
     return plan_.program_of(static_cast<int>(process_.rank)).kind->refine(std::move(own), process_, plan_, facts_);
   }
 

@@ -18,9 +18,15 @@ std::optional<std::string_view> LineCursor::next() {
     std::string_view line = rest_.substr(0, rest_.find('\n'));
     rest_.remove_prefix(std::min(rest_.size(), line.size() + 1));
     if (line.ends_with('\r')) line.remove_suffix(1);
-    if (filter_ == nullptr || filter_->search(line)) return line;
+    if (filter_ == nullptr || is_wanted(line)) return line;
   }
   return std::nullopt;
+}
+
+bool LineCursor::is_wanted(std::string_view line) const {
+  if (filter_->ignores_spaces && trim(line).empty()) return false;
+  if (filter_->lines && !filter_->lines->search(line)) return false;
+  return std::ranges::none_of(filter_->ignored_lines, [&](const Regex& pattern) { return pattern.search(line); });
 }
 
 int LineCursor::count_writers() const {

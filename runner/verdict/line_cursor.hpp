@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "util/regex.hpp"
+#include "config/settings.hpp"
 
 namespace sr {
 
@@ -13,8 +13,8 @@ namespace sr {
 /// A byte order mark is left out, and so are empty lines at the end of a text. A copy goes on from the same place.
 class LineCursor {
  public:
-  /// With a `filter`, only the lines that match it. Both must outlive the cursor.
-  explicit LineCursor(std::span<const std::string> texts, const Regex* filter = nullptr)
+  /// With a `filter`, only the lines that it compares. Both must outlive the cursor.
+  explicit LineCursor(std::span<const std::string> texts, const Comparison* filter = nullptr)
       : texts_(texts), filter_(filter) {}
 
   std::optional<std::string_view> next();
@@ -24,8 +24,10 @@ class LineCursor {
   size_t count_lines() const;
 
  private:
+  bool is_wanted(std::string_view line) const;
+
   std::span<const std::string> texts_;
-  const Regex* filter_;
+  const Comparison* filter_;
   std::string_view rest_;
 };
 

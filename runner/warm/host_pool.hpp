@@ -28,6 +28,7 @@ struct HostKey {
   /// differ in those as they do under a plain launcher, or a rank's order of a set would always match its peers'.
   int rank = 0;
   Observation observation = Observation::None;
+  Strings interpreter;
 
   auto operator<=>(const HostKey&) const = default;
 };

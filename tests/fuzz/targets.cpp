@@ -6,7 +6,7 @@
 #include "config/config_file.hpp"
 #include "config/script_metadata.hpp"
 #include "discovery/compiled_source.hpp"
-#include "discovery/launch_hint.hpp"
+#include "discovery/launch_lines.hpp"
 #include "kinds/catch2/catch2.hpp"
 #include "kinds/gtest/gtest.hpp"
 #include "kinds/python/scanner.hpp"
@@ -50,7 +50,7 @@ void elf(std::string_view input) {
 
 void sources(std::string_view input) {
   for (const std::string& step : scan_python(input).leading) expect(!step.empty(), "an import has a name");
-  find_launch_hint(input, "ring.py");
+  for (const char* path : {"ring.py", "ring.c", "ring.f"}) find_launch_lines(input, path);
   defines_main("a.cpp", input);
   defines_main("a.f90", input);
   read_script_metadata(input, "/a.py");

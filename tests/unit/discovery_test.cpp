@@ -1,7 +1,9 @@
 #include "catch.hpp"
+#include "ctest/regex.hpp"
 #include "discovery/compiled_source.hpp"
-#include "discovery/launch_hint.hpp"
+#include "discovery/launch_lines.hpp"
 #include "kinds/python/scanner.hpp"
+#include "util/escape.hpp"
 
 using namespace sr;
 
@@ -60,10 +62,55 @@ TEST_CASE("a main is told from a mention of one") {
   CHECK(defines_main(path, source) == defines);
 }
 
-TEST_CASE("a header's launch line gives ranks and arguments") {
-  const auto hint =
-      find_launch_hint("#\n# $ mpirun -np 4 python ring.py --name 'a b' > log\n", "/x/ring.py").value_or(LaunchHint());
-  CHECK(hint.ranks == 4);
-  CHECK(hint.line == 2);
-  CHECK(hint.args == Strings{"--name", "a b"});
+TEST_CASE("a launch line counts only if it starts this very file") {
+  const auto [path, source, found] = GENERATE(table<const char*, const char*, const char*>({
+      {"ring.py", "#\n# $ mpirun -np 4 python ring.py --name 'a b' > log\n", "mpi 4 --name 'a b'"},
+      {"ring.py", "\"\"\"Run with `mpiexec -n 3 python3 -m mpi4py ./ring.py`.\"\"\"", "mpi 3"},
+      {"ring.py", "'''\n  torchrun --standalone --nproc_per_node=2 \\\n    ring.py -x 1\n'''", "spawn 2 -x 1"},
+      {"ring.py", "# python -m torch.distributed.run --nproc-per-node 4 examples/ring.py", "spawn 4"},
+      {"ring.py", "# srun -N 2 --ntasks=8 -p debug python ring.py 2>&1", "mpi 8"},
+      {"ring.py", "# python ring.py 5 # five\r\n# python ring.py 5\r\n# python ring.py", "0 5"},
+      {"ring.py", "# ring.py - passes a token around\n# ring.py shows how", ""},
+      {"ring.py", "x = 'mpiexec -n 2 python ring.py'\ny = '''\nmpiexec -n 2 python ring.py\n'''", ""},
+      {"ring.py", "# mpiexec -n 2 python other.py ring.py\n# mpiexec -n 2 python my_ring.py", ""},
+      {"ring.py", "# mpiexec -n <n> python ring.py", "it has a placeholder"},
+      {"ring.py", "# mpiexec -n N python ring.py", "it has a placeholder"},
+      {"ring.py", "# usage: python ring.py [size]", "it has a placeholder"},
+      {"ring.py", "# mpiexec -n 2 python ring.py $SIZE", "it has a placeholder"},
+      {"ring.py", "# mpiexec -n 2 python ring.py | sort", "it has a pipe"},
+      {"ex5.c", "/*\n  Compile with: make ex5\n  Sample run:   mpirun -np 4 ex5 -n 33\n*/", "mpi 4 -n 33"},
+      {"ex5.c", "// mpicc ex5.c -o ex5 && mpirun --oversubscribe --mca btl self -np 2 ./ex5", "mpi 2"},
+      {"ex5.c", "/* mpirun -np 2 ex55 */ puts(\"// mpirun -np 2 ex5\");", ""},
+      {"ex5.c", " /* ex5 -solver 1 */\n// ex5 is an example", "0 -solver 1"},
+      {"ex5.c", "// mpirun -np 1 ex5 : -np 2 worker", "it starts several programs"},
+      {"ex5f.f", "C  Sample run: mpirun -np 4 ex5f\n      call ex5f -a", "mpi 4"},
+      {"a.f90", "x = 1 ! ./a 7", "0 7"},
+  }));
+  CAPTURE(source);
+  Strings lines;
+  for (const LaunchLine& line : find_launch_lines(source, std::string("/x/") + path)) {
+    const std::string launch = line.launch ? std::string(to_string(*line.launch)) : "";
+    lines.emplace_back(line.problem.empty()
+                           ? trim(join({launch, std::to_string(line.ranks), shell_join(line.args)}, " "))
+                           : line.problem);
+  }
+  CHECK(join(lines, "; ") == found);
+}
+
+TEST_CASE("CMake's regular expressions keep their meaning") {
+  const auto [pattern, text, matches] = GENERATE(table<const char*, const char*, bool>({
+      {"^b", "a\nb", false},
+      {"a$", "a\n", false},
+      {"a.b", "a\nb", true},
+      {"a{2}", "a{2}", true},
+      {"a{2}", "aa", false},
+      {"\\d", "d", true},
+      {"\\d", "1", false},
+      {"[\\d]", "\\", true},
+      {"[]a-c]+x", "]bx", true},
+      {"[^a-]", "-a", false},
+      {"(ok|\\[x\\])", "[x]", true},
+  }));
+  CAPTURE(pattern, text);
+  CHECK(from_cmake_regex(pattern).search(text) == matches);
 }

@@ -36,6 +36,8 @@ class FakeSite : public Site {
   }
   void begin_run(size_t /*tasks*/, const Preview& /*preview*/, SiteListener /*listener*/) override {}
   void release(size_t /*task*/) override {}
+  void end_attempt(size_t /*task*/) override {}
+  void end_run() override {}
   void classify(const EndedRank& /*rank*/, RankEnd how) override { answers.push_back(how); }
   Poller& poller() override { return poller_; }
   StopRequest stop_request() override { return stop; }
@@ -211,7 +213,7 @@ TEST_CASE_METHOD(Engine, "an absence beside other output is confirmed by a run w
   site.scripts = {{"absent", {doubtful, exit_with(1, "starting\nno CUDA-capable device is detected\n")}},
                   {"survived", {doubtful, exit_with(1, "no CUDA-capable device is detected\nwrong sum\n")}}};
   CHECK(run() == Strings{"no-gpu", "exit"});
-  CHECK(site.started.back().recipe.merges_streams);
+  CHECK(site.started.back().recipe.streams == Recipe::Streams::OneTerminal);
 }
 
 TEST_CASE_METHOD(Engine, "the reproduce line is the recipe that ran") {

@@ -26,6 +26,7 @@ class MadeUpMachine : public PlanFacts {
   const std::vector<Node>* nodes(bool /*is_mpi*/) override { return nodes_.empty() ? nullptr : &nodes_; }
   const GpuFacts& gpus(bool /*needed*/, bool /*is_mpi*/) override { return gpus_; }
   LauncherChoice launcher(const Variant& /*variant*/) override { return {&launcher_}; }
+  std::string interpreter(const Variant& /*variant*/) override { return "python3"; }
   bool has_launcher() override { return true; }
   const std::vector<Dependency>& dependencies(const Sample& /*program*/, const Variant& /*variant*/) override {
     return dependencies_;

@@ -80,7 +80,6 @@ class Listing {
   }
 
   void list_as_text() {
-    static const Regex kBearsOnPlan(R"(\A(\d+p|mgpu|gpu|mpi|nccl)\z)");
     const Strings entries = names_and_places("");
     for (const std::string& entry : entries) {
       const std::string name = entry.substr(0, entry.rfind("\t@"));
@@ -89,7 +88,6 @@ class Listing {
     }
     // Its list of cases with their tags is wrapped for reading, so each tag is asked for by itself.
     for (const std::string& tag : tags_in(ask({"--list-tags"}).out)) {
-      if (!kBearsOnPlan.search(tag)) continue;
       const Strings listed = names_and_places("[" + tag + "]");
       const std::set<std::string_view> tagged(listed.begin(), listed.end());
       for (size_t i = 0; i < entries.size(); ++i) {

@@ -74,11 +74,15 @@ Strings shareable_imports(const Sample& sample, const PythonFacts& python) {
 }
 
 PythonRecipe shown_recipe(const Plan& plan, const Sample& script, const PythonFacts* python) {
-  PythonRecipe recipe{.root = script.scope->root, .folder = std::string(parent_folder(script.path))};
+  PythonRecipe recipe{.root = script.declared ? std::string(parent_folder(script.path)) : script.scope->root,
+                      .folder = std::string(parent_folder(script.path))};
   if (!plan.start_method.empty()) recipe.options.push_back("start-method=" + plan.start_method);
   if (script.imports_from_root)
     recipe.shown_variables.push_back("PYTHONPATH=\"${PYTHONPATH:+$PYTHONPATH:}\"" + shell_quote(recipe.root));
-  recipe.shown_interpreter = {shell_quote(python != nullptr && python->problem.empty() ? python->command : "python3")};
+  const std::string& named = plan.settings->python;
+  recipe.shown_interpreter = {shell_quote(!named.empty()                                 ? named
+                                          : python != nullptr && python->problem.empty() ? python->command
+                                                                                         : "python3")};
   // Without this, an exception in one rank leaves the others waiting for ever.
   if (plan.launch == Launch::Mpi && mentions_mpi4py(script)) recipe.shown_interpreter.emplace_back("-m mpi4py");
   return recipe;
@@ -99,18 +103,20 @@ void PythonKind::complete(const Plan& plan, const Sample& program, const RecipeC
                           ProcessRecipe& process) const {
   process.command.argv.front() = operand(relative_to(program.path, process.command.cwd));
   Machine& machine = context.machine;
-  PythonRecipe& recipe =
-      process.python.emplace(shown_recipe(plan, program, plan.verdict ? machine.known_python() : &machine.python()));
+  PythonRecipe& recipe = process.python.emplace(
+      shown_recipe(plan, program, plan.verdict ? machine.known_python() : &machine.python(plan.settings->python)));
   if (plan.verdict) return;
 
-  const PythonFacts& python = machine.python();
-  const bool embeds = context.embed_python && plan.launch != Launch::Direct && !plan.is_wrapped();
+  const PythonFacts& python = machine.python(plan.settings->python);
+  const bool embeds =
+      context.embed_python && plan.launch != Launch::Direct && !plan.is_wrapped() && plan.settings->wrap.argv.empty();
   recipe.interpreter = python.argv(embeds);
   recipe.environment = python.environment;
   if (embeds && plan.settings->warm && python.problem.empty())
     recipe.shared_imports = shareable_imports(program, python);
   if (plan.needs_observer() && python.takes_preloads) process.observation = Observation::Process;
-  if (!python.problem.empty()) process.problem = "cannot start: " + python.problem + "; pass --python";
+  if (!python.problem.empty())
+    process.problem = "cannot start: " + python.problem + (plan.settings->python.empty() ? "; pass --python" : "");
   if (::access(program.path.c_str(), R_OK) != 0)
     process.problem = "cannot read " + program.id + ": " + errno_text(errno);
 }

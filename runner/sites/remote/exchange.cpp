@@ -29,7 +29,7 @@ void serialize(auto& archive, PythonRecipe& value) {
   archive(value.interpreter, value.root, value.options);
 }
 void serialize(auto& archive, ProcessRecipe& value) {
-  archive(value.command, value.python, value.wrapper, value.artifacts, value.observation, value.problem);
+  archive(value.command, value.python, value.prefix, value.wrapper, value.artifacts, value.observation, value.problem);
 }
 void serialize(auto& archive, PythonError& value) {
   archive(value.types, value.text, value.message, value.missing_module, value.inside_package, value.may_quote,
@@ -64,8 +64,8 @@ void serialize(auto& archive, RankOrder& value) {
 void serialize(auto& archive, JobSpec& value) {
   Strings patterns;
   for (const Regex& pattern : value.watched) patterns.push_back(pattern.pattern());
-  archive(value.ranks, value.numbered, value.input, value.timeout, patterns, value.peers_on_demand,
-          value.merges_streams, value.log_prefix, value.first_rank);
+  archive(value.ranks, value.numbered, value.input, value.timeout, patterns, value.peers_on_demand, value.streams,
+          value.input_file, value.log_prefix, value.first_rank);
   for (size_t i = value.watched.size(); i < patterns.size(); ++i)
     value.watched.emplace_back(patterns[i]);  // when reading
 }

@@ -32,10 +32,11 @@ RemoteJob::RemoteJob(RemoteSpec spec, const Cluster& cluster, Workspace& workspa
     order.job = {{.ranks = {job.ranks[rank]},
                   .numbered = job.numbered,
                   .input = rank == 0 ? job.input : std::nullopt,
+                  .input_file = rank == 0 ? job.input_file : "",
                   .timeout = job.timeout,
                   .watched = job.watched,
                   .peers_on_demand = job.peers_on_demand && rank > 0,
-                  .merges_streams = job.merges_streams},
+                  .streams = job.streams},
                  job.log_prefix};
     order.job.first_rank = rank;
     rewrite_file(spec_.folder + "/order." + std::to_string(rank), encode(order));

@@ -255,7 +255,7 @@ def test_init_suggests_a_config_that_works_and_overwrites_nothing(tree):
     assert list(tree.list().samples) == ["ring.py"]
     assert tree.run("init", ".").code == 2 and config.read_text() == text
 
-    taken = ("# [[sample]]", "# match", "# ranks", "# args", '  # "frobnicate"')
+    taken = ("# [[sample]]", "# match", "# run_lines", '  # "frobnicate"')
     lines = [line.replace("# ", "", 1) if line.startswith(taken) else line for line in text.splitlines()]
     config.write_text("\n".join(lines))
     run = tree.run()

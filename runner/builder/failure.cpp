@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "builder/build.hpp"
+#include "util/escape.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+#include "verdict/judge_process.hpp"
+
+namespace sr {
+namespace {
+
+constexpr size_t kDetailLines = 20;
+
+std::optional<std::string> find_missing_compiler(std::string_view output) {
+  static const Regex kMissing(
+      R"(No (CMAKE_\w+_COMPILER) could be found|Failed to find (nvcc)|Could not find compiler set in environment variable (\w+)|)"
+      R"(\bmake(?:\[\d+\])?: (?:\S*/)?(nvcc|nvfortran|nvc\+*|gfortran|gcc|g\+\+|clang\+*|cc|c\+\+|f77|ifx|ifort|icx|hipcc|mpi\w+\+*): (?:No such file|[Cc]ommand not found)|)"
+      R"(\bsh: (?:\d+: )?(?:\S*/)?(nvcc|nvfortran|gfortran|gcc|g\+\+|mpi\w+\+*): (?:command )?not found)");
+  const auto names = kMissing.groups(output);
+  return names ? std::optional(join(*names, "")) : std::nullopt;
+}
+
+/// The position of the line that states the first error.
+std::optional<size_t> find_first_error(const std::vector<std::string_view>& lines) {
+  static const Regex kError(
+      R"((?i)\berror(?: #?[\w-]+)? ?:|undefined reference|cannot find -l|\ACMake Error|\bfatal +:|-[SF]-\d{4}-)");
+  static const Regex kOfMake(R"(\*\*\* )");
+  for (const Regex* pattern : {&kError, &kOfMake}) {
+    for (size_t at = 0; at < lines.size(); ++at) {
+      if (pattern->search(lines[at])) return at;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void skip_for_want_of(Sample& sample, const std::string& program) {
+  sample.verdict = std::make_unique<Verdict>(
+      Verdict{Cause::Requirement, "cannot be built without " + program, "install " + program});
+}
+
+void fail_build(Sample& sample, const Command& command, std::string_view output) {
+  static const Regex kPlace(R"(\A\S+:\d+:[\d-]+:\z)");
+  if (const auto compiler = find_missing_compiler(output)) return skip_for_want_of(sample, *compiler);
+  const std::vector<std::string_view> lines = split_lines(output);
+  const std::optional<size_t> error = find_first_error(lines);
+  std::string reason(error ? lines[*error] : last_line(output));
+  size_t first = error.value_or(lines.size() - std::min(lines.size(), kDetailLines));
+  // gfortran names the place some lines above its message, and CMake gives its message below the place.
+  for (size_t above = 1; error && reason.find("Error: ") <= 6 && above <= std::min<size_t>(*error, 6); ++above) {
+    if (!kPlace.search(lines[*error - above])) continue;
+    first = *error - above;
+    reason.insert(0, std::string(lines[first]) + " ");
+    break;
+  }
+  for (size_t at = first + 1; reason.starts_with("CMake Error") && at < lines.size() && lines[at].starts_with("  ");
+       ++at)
+    reason.append("\n").append(lines[at]);
+
+  std::string detail;
+  for (size_t at = first; at < std::min(lines.size(), first + kDetailLines); ++at)
+    detail += shortened(lines[at], 500) + "\n";
+  reason = as_reason(replace_all(std::move(reason), current_folder() + "/", ""));
+  sample.verdict =
+      std::make_unique<Verdict>(Verdict{.cause = Cause::Build,
+                                        .reason = reason.empty() ? "its build failed without a word" : reason,
+                                        .detail = valid_utf8(detail)});
+  sample.build->failed_command =
+      "cd " + shell_quote(operand(shown_path(command.cwd))) + " && " + shell_join(command.argv);
+}
+
+}  // namespace sr
