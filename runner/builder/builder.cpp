@@ -48,7 +48,7 @@ StepResult result_of(const Outcome& outcome) {
   const ProcessOutcome& process = outcome.ranks.front();
   if (outcome.timed_out) return {false, "error: the build did not end within an hour"};
   if (!process.start_error.empty()) return {false, "error: " + process.start_error};
-  return {process.status == 0, process.status == 0 ? "" : read_file(process.out.log, kMostOutput).value_or("")};
+  return {process.status == 0, read_file(process.out.log, kMostOutput).value_or("")};
 }
 
 class BuildRun {

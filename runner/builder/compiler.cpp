@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "builder/companions.hpp"
 #include "config/launch_command.hpp"
 #include "discovery/compiled_source.hpp"
 #include "machine/toolkit.hpp"
@@ -66,7 +67,7 @@ Command compile_command(const Sample& source, const Environment& environment) {
     argv = words_of(tools.mpi_variable, tools.mpi_compiler);
   }
   argv.front() = (is_nvcc ? find_toolkit_program(argv.front(), environment) : find_program(argv.front(), environment))
-                     .value_or(std::string(file_name(argv.front())));
+                     .value_or(argv.front());
   if (is_nvcc && target.uses_mpi)
     append(argv, Strings{"-ccbin", words_of(kCxx.mpi_variable, kCxx.mpi_compiler).front()});
 
@@ -76,6 +77,7 @@ Command compile_command(const Sample& source, const Environment& environment) {
   if (&tools == &kFortran) append(argv, words_of("FCFLAGS"));
   if (kOpenMp.search(text)) argv.emplace_back(is_nvcc ? "-Xcompiler=-fopenmp" : "-fopenmp");
   if (is_gfortran) argv.push_back("-J" + target.folder);  // or modules would land among the sources
+  append(argv, companions_of(source.path));
   append(argv, Strings{source.path, "-o", source.built_path});
   if (!is_nvcc) append(argv, words_of("LDFLAGS"));
   append(argv, target.arguments);

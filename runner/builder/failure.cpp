@@ -14,7 +14,7 @@ constexpr size_t kDetailLines = 20;
 std::optional<std::string> find_missing_compiler(std::string_view output) {
   static const Regex kMissing(
       R"(No (CMAKE_\w+_COMPILER) could be found|Failed to find (nvcc)|Could not find compiler set in environment variable (\w+)|)"
-      R"(\bmake(?:\[\d+\])?: (?:\S*/)?(nvcc|nvfortran|nvc\+*|gfortran|gcc|g\+\+|clang\+*|cc|c\+\+|f77|ifx|ifort|icx|hipcc|mpi\w+\+*): (?:No such file|[Cc]ommand not found)|)"
+      R"(\bg?make(?:\[\d+\])?: (?:\S*/)?(nvcc|nvfortran|nvc\+*|gfortran|gcc|g\+\+|clang\+*|cc|c\+\+|f77|ifx|ifort|icx|hipcc|mpi\w+\+*): (?:No such file|[Cc]ommand not found)|)"
       R"(\bsh: (?:\d+: )?(?:\S*/)?(nvcc|nvfortran|gfortran|gcc|g\+\+|mpi\w+\+*): (?:command )?not found)");
   const auto names = kMissing.groups(output);
   return names ? std::optional(join(*names, "")) : std::nullopt;
@@ -23,11 +23,14 @@ std::optional<std::string> find_missing_compiler(std::string_view output) {
 /// The position of the line that states the first error.
 std::optional<size_t> find_first_error(const std::vector<std::string_view>& lines) {
   static const Regex kError(
-      R"((?i)\berror(?: #?[\w-]+)? ?:|undefined reference|cannot find -l|\ACMake Error|\bfatal +:|-[SF]-\d{4}-)");
+      R"((?i)\berror(?: #?[\w-]+)? ?:|undefined reference|\bld: (?:cannot|\S+ file format)|\bld:\S+ file format|\ACMake Error|\bfatal +:|-[SF]-\d{4}-)");
   static const Regex kOfMake(R"(\*\*\* )");
   for (const Regex* pattern : {&kError, &kOfMake}) {
     for (size_t at = 0; at < lines.size(); ++at) {
-      if (pattern->search(lines[at])) return at;
+      // make only says that a command failed, which may have said why.
+      const bool has_spoken =
+          pattern == &kOfMake && at > 0 && contains(lines[at], "] Error ") && contains(lines[at - 1], ": ");
+      if (pattern->search(lines[at])) return has_spoken ? at - 1 : at;
     }
   }
   return std::nullopt;

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <set>
 
 #include "builder/build.hpp"
 #include "discovery/executables.hpp"
+#include "discovery/make_programs.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 
@@ -9,6 +11,11 @@ namespace sr {
 
 // A project's own tool decides what is out of date.
 namespace {
+
+/// Whether make says that the Makefile has no such goal.
+bool is_no_goal(std::string_view output) {
+  return contains(output, "No rule to make target") && !contains(output, "needed by");
+}
 
 /// Builds all samples in one go. If that fails, it builds each by itself, to tell whose failure it is.
 class ProjectBuild : public Build {
@@ -25,10 +32,9 @@ class ProjectBuild : public Build {
       case Phase::New:
         if (!contains(tool_, "/")) break;
         phase_ = Phase::Configuring;
-        if (const auto command = configure()) return command_ = *command;
-        [[fallthrough]];
+        return command_ = configure();
       case Phase::Configuring:
-        if (has_failed) {
+        if (last && !take_configuration(*last)) {
           for (Sample* sample : samples_) fail_build(*sample, command_, last->output);
           return std::nullopt;
         }
@@ -44,7 +50,7 @@ class ProjectBuild : public Build {
         phase_ = Phase::BuildingEach;
         return build_next();
       case Phase::BuildingEach:
-        if (has_failed) fail_build(*doubtful_.back(), command_, last->output);
+        if (has_failed && !is_no_goal(last->output)) fail_build(*doubtful_.back(), command_, last->output);
         locate(*doubtful_.back());
         doubtful_.pop_back();
         return build_next();
@@ -63,7 +69,9 @@ class ProjectBuild : public Build {
  private:
   enum class Phase { New, Configuring, BuildingAll, BuildingEach };
 
-  virtual std::optional<Command> configure() { return std::nullopt; }
+  virtual Command configure() = 0;
+  /// False if nothing can be built.
+  virtual bool take_configuration(const StepResult& result) { return result.succeeded; }
   /// Nothing if the project has none of the samples.
   virtual std::optional<Command> build_all() = 0;
   virtual Command build_one(const Sample& sample) const = 0;
@@ -89,7 +97,7 @@ class CMakeBuild final : public ProjectBuild {
 
  private:
   /// Every time, so that a source which is new to the project has its target.
-  std::optional<Command> configure() override {
+  Command configure() override {
     make_folders(tree_);
     CMakeTargets::request(tree_);
     Command command{{tool_, "-S", target_.project, "-B", tree_}, target_.project};
@@ -110,12 +118,12 @@ class CMakeBuild final : public ProjectBuild {
         continue;
       }
       sample->built_path = executable->paths.front();
-      names.push_back(names_[sample] = executable->target);
+      append(names, names_[sample] = targets->targets_of(sample->path));
     }
     return names.empty() ? std::nullopt : std::optional(build(names));
   }
 
-  Command build_one(const Sample& sample) const override { return build({names_.at(&sample)}); }
+  Command build_one(const Sample& sample) const override { return build(names_.at(&sample)); }
 
   Command build(const Strings& targets) const {
     Command command{{tool_, "--build", tree_, "--parallel", jobs_}, target_.project};
@@ -127,7 +135,7 @@ class CMakeBuild final : public ProjectBuild {
 
   std::string tree_;
   std::string config_;
-  std::map<const Sample*, std::string> names_;
+  std::map<const Sample*, Strings> names_;
 };
 
 /// In place, since a Makefile knows no other way.
@@ -137,16 +145,37 @@ class MakefileBuild final : public ProjectBuild {
       : ProjectBuild(std::move(samples), context, "make") {}
 
  private:
+  /// Asks what it would run if the sources had changed, which shows the program that each goes into.
+  Command configure() override {
+    Strings words{"-n", "-k", "-w"};
+    for (const Sample* sample : samples_)
+      append(words, Strings{"-W", std::string(relative_to(sample->path, target_.project)), "-W", sample->path});
+    return make(words);
+  }
+
+  bool take_configuration(const StepResult& result) override {
+    for (Sample* sample : samples_) {
+      const auto program = find_linked_program(result.output, target_.project, sample->path);
+      if (!program) continue;
+      linked_.insert(sample);
+      if (!sample->build->has_given_program) sample->built_path = *program;
+      replace_file(program_record_of(*sample, target_), *program);
+    }
+    return true;
+  }
+
   std::optional<Command> build_all() override { return make({"-k", "-j" + jobs_}); }
 
-  /// A project's only program may have any name, so its failure is that of the default goal.
   Command build_one(const Sample& sample) const override {
-    const bool is_named = samples_.size() > 1 || is_file(sample.built_path) || has_built_all_;
-    return make(is_named ? Strings{operand(relative_to(sample.built_path, target_.project))} : Strings());
+    const std::string goal = operand(relative_to(sample.built_path, target_.project));
+    if (linked_.contains(&sample) || is_file(sample.built_path)) return make({goal});
+    // A built-in rule would compile it without the project's own flags.
+    return make(has_built_all_ || !linked_.empty() ? Strings{"--no-builtin-rules", goal} : Strings());
   }
 
   void locate(Sample& sample) const override {
-    if (!is_file(sample.built_path)) sample.built_path = ExecutableFinder::built_in_place(sample.path, target_.project);
+    if (!linked_.contains(&sample) && !sample.build->has_given_program && !is_file(sample.built_path))
+      sample.built_path = ExecutableFinder::built_in_place(sample.path, target_.project);
   }
 
   Command make(const Strings& words) const {
@@ -155,6 +184,8 @@ class MakefileBuild final : public ProjectBuild {
     append(command.argv, words);
     return command;
   }
+
+  std::set<const Sample*> linked_;
 };
 
 }  // namespace

@@ -94,7 +94,9 @@ class SourceBuild final : public Build {
       std::ranges::transform(target.arguments, sample_.build->arguments.begin(), fill);
       command_ = compile_command(sample_, environment_);
     }
-    if (!contains(command_.argv.front(), "/")) {
+    // A script of the project's own that is not there is a mistake, and no absence.
+    const std::string& program = command_.argv.front();
+    if (!contains(program, "/") || (target.rule.way != BuildRule::Way::Command && !exists(program))) {
       skip_for_want_of(sample_, command_.argv.front());
       return std::nullopt;
     }

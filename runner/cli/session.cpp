@@ -94,7 +94,7 @@ void Session::run_selected(Suite& suite, bool partial, std::vector<Result> finis
   const std::vector<Plan> plans = plan_suite(suite, options_.suite, facts_);
   if (auto notice = fit_slots_to_descriptors(facts_, plans)) suite.notices.push_back(std::move(*notice));
 
-  const Seconds so_far = finished.empty() ? Seconds(0) : record_.seconds;
+  const Seconds so_far = finished.empty() ? suite.build_time : record_.seconds;
   start_record(suite, plans, partial);
   record_.seconds = so_far;
   auto next = finished.begin();

@@ -76,7 +76,7 @@ std::optional<LaunchPrefix> read_launch_prefix(const Strings& words,
       prefix.ranks = count->front();
       continue;
     }
-    if (counts_ranks(name, *type)) {
+    if (counts_ranks(name, *type) || (name == "ntasks-per-node" && prefix.ranks.empty())) {
       prefix.ranks = equals != std::string::npos ? word.substr(equals + 1) : at < words.size() ? words[at++] : "";
       continue;
     }

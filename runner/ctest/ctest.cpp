@@ -8,6 +8,7 @@
 #include "config/placeholders.hpp"
 #include "ctest/properties.hpp"
 #include "discovery/cmake_targets.hpp"
+#include "discovery/non_samples.hpp"
 #include "keeper/keeper.hpp"
 #include "machine/deadline.hpp"
 #include "machine/machine.hpp"
@@ -77,15 +78,6 @@ Seconds default_timeout(const std::string& folder) {
                                .front()));
 }
 
-std::string working_directory(const std::vector<Value>& properties, const std::string& folder) {
-  for (const Value& property : properties) {
-    const Value* name = property.find("name");
-    if (name != nullptr && name->text == "WORKING_DIRECTORY" && property.find("value") != nullptr)
-      return property.find("value")->text;
-  }
-  return folder;
-}
-
 class TestReader {
  public:
   TestReader(const std::string& folder, ScopePtr scope, Machine& machine, Kinds kinds)
@@ -102,14 +94,14 @@ class TestReader {
     if (const int seen = ++names_[test->name]; seen > 1) test->name += " (" + std::to_string(seen) + ")";
     const std::vector<Value>& properties =
         listed.find("properties") != nullptr ? listed.find("properties")->items : kNone;
-    const std::string cwd = working_directory(properties, folder_);
+    const Surroundings around = surroundings_of(properties);
     Strings words = listed.find("command") != nullptr ? listed.find("command")->strings() : Strings();
 
-    const int ranks = take_launcher(words, cwd, *test);
-    const bool is_script = take_interpreter(words, cwd, *test);
+    const int ranks = take_launcher(words, around, *test);
+    const bool is_script = take_interpreter(words, around, *test);
     const std::string program = words.empty() ? join_path(folder_, "NOT_AVAILABLE")
                                 : is_script   ? words.front()
-                                              : locate(words.front(), cwd);
+                                              : around.locate(words.front());
     Sample sample = read_program(program, is_script);
     if (words.empty())
       sample.verdict = std::make_unique<Verdict>(Verdict{Cause::Launch, "CTest cannot find its executable; build it"});
@@ -118,7 +110,8 @@ class TestReader {
     declare(*test, "launch", "\"" + std::string(to_string(launch)) + "\"", &Settings::launch, launch);
     declare(*test, "", "", &Settings::is_declared, true);
     declare(*test, "", "", &Settings::leaks_fail, false);
-    for (std::string& warning : read_properties(properties, {environment_, timeout_, std::max(ranks, 1)}, *test))
+    for (std::string& warning :
+         read_properties(properties, {environment_, folder_, timeout_, std::max(ranks, 1)}, *test))
       warnings[std::move(warning)].push_back(test->name);
     sample.id = valid_utf8(folder_ == current_folder() ? "." : relative_to(folder_, current_folder()));
     sample.declared = std::move(test);
@@ -126,20 +119,36 @@ class TestReader {
   }
 
  private:
-  std::string locate(const std::string& word, const std::string& cwd) const {
-    return normal_path(contains(word, "/") ? join_path(cwd, word)
-                                           : find_program(word, environment_).value_or(join_path(cwd, word)));
+  /// What decides which file a word of a test's command names.
+  struct Surroundings {
+    std::string cwd;
+    Environment search;
+
+    std::string locate(const std::string& word) const {
+      return normal_path(contains(word, "/") ? join_path(cwd, word)
+                                             : find_program(word, search).value_or(join_path(cwd, word)));
+    }
+  };
+
+  Surroundings surroundings_of(const std::vector<Value>& properties) const {
+    DeclaredTest test;
+    read_properties(properties, {environment_, folder_, timeout_}, test);
+    Settings settings{.cwd = folder_};
+    settings.apply(test.settings);
+    return {settings.cwd,
+            {{"PATH", std::string(value_of(settings.env.contains("PATH") ? settings.env : environment_, "PATH"))}}};
   }
 
   /// Returns its ranks; 0 if there is none, or if the command is to run as it is.
-  int take_launcher(Strings& words, const std::string& cwd, DeclaredTest& test) const {
-    const auto prefix = read_launch_prefix(words, [&](const std::string& word) { return is_file(locate(word, cwd)); });
+  int take_launcher(Strings& words, const Surroundings& around, DeclaredTest& test) const {
+    const auto prefix =
+        read_launch_prefix(words, [&](const std::string& word) { return is_file(around.locate(word)); });
     const int ranks = prefix ? parse_number<int>(prefix->ranks).value_or(0) : 0;
     if (ranks < 1 || ranks > scope_->max_ranks || prefix->type != LaunchPrefix::Type::Mpiexec || !prefix->is_portable ||
         prefix->size >= words.size())
       return 0;
     declare(test, "ranks", prefix->ranks, &Settings::ranks, std::vector{ranks});
-    declare(test, "mpiexec", words.front(), &Settings::mpiexec, locate(words.front(), cwd));
+    declare(test, "mpiexec", words.front(), &Settings::mpiexec, around.locate(words.front()));
     if (!prefix->options.empty())
       declare(test, "mpiexec_args", shell_join(prefix->options), &Settings::mpiexec_args, prefix->options);
     for (const auto& [name, value] : prefix->variables) declare_variable(test, name, value);
@@ -148,14 +157,14 @@ class TestReader {
   }
 
   /// True if it leaves a Python script as the first word.
-  bool take_interpreter(Strings& words, const std::string& cwd, DeclaredTest& test) const {
+  static bool take_interpreter(Strings& words, const Surroundings& around, DeclaredTest& test) {
     const size_t script = words.size() > 3 && words[1] == "-m" && words[2] == "mpi4py" ? 3 : 1;
     if (words.size() <= script || !is_python_interpreter(words.front()) || extension(words[script]) != ".py" ||
-        !is_file(join_path(cwd, words[script])))
+        !is_file(join_path(around.cwd, words[script])))
       return false;
-    declare(test, "python", words.front(), &Settings::python, locate(words.front(), cwd));
+    declare(test, "python", words.front(), &Settings::python, around.locate(words.front()));
     words.erase(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(script));
-    words.front() = normal_path(join_path(cwd, words.front()));
+    words.front() = normal_path(join_path(around.cwd, words.front()));
     return true;
   }
 
@@ -178,6 +187,11 @@ class TestReader {
     Strings args;
     std::transform(words.begin() + 1, words.end(), std::back_inserter(args), without_placeholders);
     if (!args.empty()) declare(test, "args", shell_join({words.begin() + 1, words.end()}), &Settings::args, args);
+    // Without a #! line, CTest hands it to the shell.
+    const std::string head =
+        sample.language() == Language::Script && is_executable(program) ? read_file(program, 8).value_or("#!") : "#!";
+    if (!starts_like_script(head))
+      declare(test, "command", "/bin/sh", &Settings::command, RuleCommand{{"/bin/sh", without_placeholders(program)}});
     // Its #! line is to choose the interpreter.
     const bool is_direct_script = !is_script && sample.language() == Language::Python;
     if (is_direct_script)

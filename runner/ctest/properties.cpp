@@ -7,6 +7,7 @@
 #include "config/placeholders.hpp"
 #include "ctest/regex.hpp"
 #include "util/error.hpp"
+#include "util/path.hpp"
 
 namespace sr {
 namespace {
@@ -57,7 +58,8 @@ class PropertyReader {
  private:
   void read_plain(const std::string& name, const Value& value) {
     if (name == "WORKING_DIRECTORY")
-      declare(test_, "cwd", value.spelled(), &Settings::cwd, without_placeholders(value.string()));
+      declare(test_, "cwd", value.spelled(), &Settings::cwd,
+              without_placeholders(join_path(defaults_.folder, value.string())));
     if (name == "LABELS") declare(test_, "tags", value.spelled(), &Settings::tags, value.strings());
     if (name == "RESOURCE_LOCK") declare(test_, "lock", value.spelled(), &Settings::locks, value.strings());
     if (name == "REQUIRED_FILES") declare(test_, name, value.spelled(), &Settings::required_files, value.strings());

@@ -8,6 +8,7 @@ namespace sr {
 /// What a test's properties depend on beside themselves.
 struct TestDefaults {
   const Environment& environment;
+  const std::string& folder;  ///< of the build
   Seconds timeout;
   int ranks = 1;
 };

@@ -52,12 +52,21 @@ std::optional<CMakeTargets> CMakeTargets::read(const std::string& tree, const st
   CMakeTargets targets;
   for (const Value& configuration : items_of(*model, "configurations")) {
     const bool is_wanted = configs.empty() || has(configs, text_of(configuration, "name"));
+    std::vector<Value> all;
+    std::map<std::string, std::vector<Value>> object_sources;  // by the id of their library
     for (const Value& listed : items_of(configuration, "targets")) {
-      const Value target = read_json(reply, text_of(listed, "jsonFile"));
+      const Value& target = all.emplace_back(read_json(reply, text_of(listed, "jsonFile")));
+      if (text_of(target, "type") == "OBJECT_LIBRARY")
+        object_sources[text_of(target, "id")] = items_of(target, "sources");
+    }
+    for (const Value& target : all) {
       if (text_of(target, "type") != "EXECUTABLE" || items_of(target, "artifacts").empty()) continue;
+      std::vector<Value> sources = items_of(target, "sources");
+      for (const Value& dependency : items_of(target, "dependencies"))
+        append(sources, object_sources[text_of(dependency, "id")]);
       const std::string name = text_of(target, "name");
       const std::string path = normal_path(join_path(tree, text_of(items_of(target, "artifacts").front(), "path")));
-      for (const Value& source : items_of(target, "sources")) {
+      for (const Value& source : sources) {
         std::vector<CMakeExecutable>& known =
             targets.by_source_[real_path(join_path(source_root, text_of(source, "path")))];
         const auto same = std::ranges::find(known, name, &CMakeExecutable::target);
@@ -83,6 +92,14 @@ const CMakeExecutable* CMakeTargets::executable_of(const std::string& source) co
   const auto named = std::ranges::find(entry->second, stem(source), &CMakeExecutable::target);
   const CMakeExecutable& found = named != entry->second.end() ? *named : entry->second.front();
   return found.paths.empty() ? nullptr : &found;
+}
+
+Strings CMakeTargets::targets_of(const std::string& source) const {
+  Strings names;
+  if (const auto entry = by_source_.find(real_path(source)); entry != by_source_.end()) {
+    for (const CMakeExecutable& executable : entry->second) names.push_back(executable.target);
+  }
+  return names;
 }
 
 std::string cmake_cache_value(const std::string& tree, std::string_view name) {

@@ -26,6 +26,9 @@ class CMakeTargets {
   /// The one that is named after the source, or else the first. Null if it is in none.
   const CMakeExecutable* executable_of(const std::string& source) const;
 
+  /// The names of all that it is in.
+  Strings targets_of(const std::string& source) const;
+
  private:
   std::map<std::string, std::vector<CMakeExecutable>> by_source_;
 };

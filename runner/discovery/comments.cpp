@@ -72,6 +72,9 @@ std::vector<CommentLine> read_comments(std::string_view source, std::string_view
     std::string_view text = scanner.comment_in(line);
     text = trim(text.substr(std::min(text.find_first_not_of(" \t*#!"), text.size())));
     if (text.starts_with("/ ")) text.remove_prefix(2);
+    // The right edge of a box.
+    if (const size_t edge = text.find_last_not_of("*#!"); edge != std::string_view::npos && text[edge] == ' ')
+      text = trim(text.substr(0, edge));
     const bool is_continued = std::exchange(goes_on, text.ends_with('\\'));
     while (text.ends_with('\\')) text.remove_suffix(1);
     if (is_continued && !comments.empty()) {

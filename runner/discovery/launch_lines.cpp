@@ -1,6 +1,7 @@
 #include "discovery/launch_lines.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <tuple>
 
 #include "config/launch_command.hpp"
@@ -24,6 +25,11 @@ bool is_operator(const std::string& word) {
 bool is_assignment(const std::string& word) {
   static const Regex kForm(R"(\A[A-Za-z_]\w*=)");
   return kForm.search(word);
+}
+
+bool starts_prose(const std::string& word) {
+  static const Regex kWord(R"(\A(to|the|and|or|for|with|which|will|if|when|is|how|from|in|on)\z|\A\()");
+  return kWord.search(word);
 }
 
 /// Reads one command that may start the file.
@@ -50,8 +56,12 @@ class LineReader {
     const size_t at = skip_interpreter(words, prefix ? prefix->size : 0);
     if (at >= words.size() || !names_file(words[at])) return std::nullopt;
     if (prefix) read_prefix(*prefix, line);
-    read_arguments({words.begin() + static_cast<std::ptrdiff_t>(at) + 1, words.end()}, line);
+    const auto first = words.begin() + static_cast<std::ptrdiff_t>(at) + 1;
+    auto prose = first;
+    while (prose != words.end() && (!starts_prose(*prose) || prose[-1].starts_with('-'))) ++prose;
+    read_arguments({first, prose}, line);
     if (prefix) return line;
+    if (prose != words.end() && at == 0 && !words.front().starts_with("./")) return std::nullopt;
 
     // Prose may start with the program's name too.
     const bool has_option = !line.args.empty() && line.args.front().size() > 1 && line.args.front().starts_with('-') &&
@@ -72,7 +82,9 @@ class LineReader {
     if (at >= words.size() || !(is_python_interpreter(words[at]) || words[at] == "sh" || words[at] == "bash"))
       return at;
     for (++at; at < words.size() && words[at].starts_with('-'); ++at) {
-      if (words[at] == "-m" && (++at >= words.size() || !words[at].starts_with("mpi4py"))) return words.size();
+      if (words[at] == "-W" || words[at] == "-X") ++at;
+      if (at < words.size() && words[at] == "-m" && (++at >= words.size() || !words[at].starts_with("mpi4py")))
+        return words.size();
     }
     return at;
   }
@@ -92,7 +104,12 @@ class LineReader {
   static void read_arguments(const Strings& words, LaunchLine& line) {
     for (size_t at = 0; at < words.size(); ++at) {
       const std::string& word = words[at];
+      static const Regex kCapitals(R"(\A[A-Z][A-Z_]*\z)");
       if (word == ":") line.problem = "it starts several programs";
+      if (word == "-h" || word == "--help" || word == "-help" || word == "--version")
+        line.problem = "it only asks for help or the version";
+      if (word.starts_with("~/") || word.starts_with("*.") || contains(word, "/*")) line.problem = "it needs a shell";
+      if (kCapitals.search(word) && (at == 0 || !words[at - 1].starts_with('-'))) line.problem = "it has a placeholder";
       if (!is_operator(word)) {
         line.args.push_back(word);
       } else if (word.substr(1) == "|") {
@@ -113,16 +130,25 @@ bool has_placeholder(std::string_view command) {
 
 /// The parts of a comment line that may be commands, and whether each is marked as one.
 std::vector<std::pair<std::string, bool>> commands_in(const std::string& comment) {
-  static const Regex kQuoted("`([^`]+)`");
+  static const Regex kQuoted(R"re(`[^`]+`|["(](?:e\.g\. )?(?:mpiexec|mpirun|srun|torchrun|python3?) [^"()]+[")])re");
   static const Regex kLabelled(
       R"((?i)\A(?:[\w ]*\b(?:run|usage|example|execute|launch|command|e\.g\.)[\w ()]*:\s+(?:[$%>]\s+)?|[$%>]\s+)(.+))");
   static const Regex kLauncher(R"((?:\b[A-Z_]\w*=\S+ +)*(?:\S*/)?\b(?:mpiexec|mpirun|srun|torchrun)\b.*)");
   std::vector<std::pair<std::string, bool>> commands;
-  if (const auto quoted = kQuoted.groups(comment))
-    return {{quoted->front().substr(quoted->front().starts_with("$ ") ? 2 : 0), true}};
-  const auto labelled = kLabelled.groups(comment);
-  commands.emplace_back(labelled ? labelled->front() : comment, labelled.has_value());
-  if (const auto launcher = kLauncher.find(comment, 0, comment.size())) commands.emplace_back(*launcher, true);
+  size_t at = 0;
+  while (const auto quoted = kQuoted.find(comment, at, comment.size())) {
+    at = static_cast<size_t>(quoted->data() - comment.data()) + quoted->size();
+    const std::string_view inside = quoted->substr(1, quoted->size() - 2);
+    commands.emplace_back(inside.substr(inside.starts_with("$ ") ? 2 : inside.starts_with("e.g. ") ? 5 : 0), true);
+  }
+  // Without a bullet, and without the full stop of a sentence.
+  const bool has_full_stop = comment.size() > 2 && comment.ends_with('.') &&
+                             std::isalpha(static_cast<unsigned char>(comment[comment.size() - 2])) != 0;
+  const std::string text =
+      comment.substr(0, comment.size() - (has_full_stop ? 1 : 0)).substr(comment.starts_with("- ") ? 2 : 0);
+  const auto labelled = kLabelled.groups(text);
+  commands.emplace_back(labelled ? labelled->front() : text, labelled.has_value());
+  if (const auto launcher = kLauncher.find(text, 0, text.size())) commands.emplace_back(*launcher, true);
   return commands;
 }
 
@@ -141,6 +167,9 @@ std::optional<LaunchLine> read_line(const std::string& comment, const LineReader
       const auto end = std::find_if(begin, words.end(), ends_command);
       if (std::optional<LaunchLine> line = reader.read({begin, end}, is_marked)) {
         line->text = printable_line(text);
+        static const Regex kChangesFolder(R"(\bcd \S+ *(&&|;))");
+        if (kChangesFolder.search(comment)) line->problem = "it changes to another folder";
+        if (contains(comment.substr(0, comment.rfind(text)), "| ")) line->problem = "it has a pipe";
         if (has_placeholder(text)) line->problem = "it has a placeholder";
         return line;
       }

@@ -85,7 +85,10 @@ class Execution {
     for (size_t task = 0; task < tasks_.size(); ++task) {
       const Plan& plan = tasks_.plan_of(task);
       const auto stored = context_.durations.find(plan.id);
-      const auto estimate = stored != context_.durations.end() ? std::optional(stored->second) : std::nullopt;
+      // One at a time, declared tests keep their order, on which they may count.
+      const bool keeps_order = plan.sample->declared && capacity.slots == 1;
+      const auto estimate =
+          stored != context_.durations.end() && !keeps_order ? std::optional(stored->second) : std::nullopt;
       Demand demand = site_.demand_of(plan);
       const double gpu_share = demand.gpus > 0 ? 1.0 * plan.gpus / (capacity.gpus * capacity.jobs_per_gpu) : 0;
       forecasts[tasks_[task].index] = {estimate, std::max(gpu_share, 1.0 * demand.slots / capacity.slots)};

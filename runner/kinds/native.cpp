@@ -8,11 +8,13 @@
 #include "discovery/compiled_source.hpp"
 #include "discovery/discover.hpp"
 #include "discovery/executables.hpp"
+#include "discovery/make_programs.hpp"
 #include "kinds/test_program.hpp"
 #include "model/plan.hpp"
 #include "util/files.hpp"
 #include "util/hash.hpp"
 #include "util/path.hpp"
+#include "util/text_file.hpp"
 
 namespace sr {
 namespace {
@@ -72,10 +74,11 @@ class NativeRecogniser final : public Recogniser {
     const bool has_own = is_file(sample.built_path) && stem(sample.built_path) == stem(sample.path);
     if (!has_main && !has_own && settings.build.way != BuildRule::Way::Command) return false;
     if (settings.build.way != BuildRule::Way::None) {
-      BuildTarget target = plan_build(sample, text, settings);
+      BuildTarget target = plan_build(sample, without_bom(text), settings);
       target.has_cases = has_cases;
-      // make puts its own executables beside their sources.
-      const bool is_present = is_file(sample.built_path) && (is_located || target.rule.way != BuildRule::Way::Make);
+      // Only make can tell whether what it has put among the sources is up to date.
+      const bool is_makes = target.rule.way == BuildRule::Way::Make && is_inside(sample.built_path, target.project);
+      const bool is_present = !is_makes && modification_time(sample.built_path) >= modification_time(sample.path);
       if (!is_present || settings.build.way != BuildRule::Way::Automatic)
         take_build(sample, std::move(target), settings);
     } else if (!sample.named && !is_located && settings.command.argv.empty()) {
@@ -105,13 +108,18 @@ class NativeRecogniser final : public Recogniser {
     return true;
   }
 
-  static void take_build(Sample& sample, BuildTarget target, const Settings& settings) {
+  void take_build(Sample& sample, BuildTarget target, const Settings& settings) {
     const BuildRule::Way way = target.rule.way;
+    const std::string former = sample.built_path;
+    target.has_given_program = !settings.program.empty();
     // A command or a Makefile may put it where `program` says. For CMake, the builder asks afterwards.
     if (settings.program.empty() || (way != BuildRule::Way::Command && way != BuildRule::Way::Make)) {
       sample.built_path = way == BuildRule::Way::Make ? ExecutableFinder::built_in_place(sample.path, target.project)
                                                       : join_path(target.folder, stem(sample.path));
     }
+    if (way == BuildRule::Way::Make && !target.has_given_program)
+      sample.built_path = read_file(program_record_of(sample, target)).value_or(sample.built_path);
+    if (former != sample.built_path) other_builds_.insert(former);
     sample.build = std::make_unique<BuildTarget>(std::move(target));
   }
 

@@ -32,6 +32,7 @@ struct BuildTarget {
   bool uses_mpi = false;
   bool uses_cuda = false;
   bool has_cases = false;
+  bool has_given_program = false;  ///< a rule says where its executable goes
   bool was_tried = false;
   std::string failed_command;  ///< as a line for a shell
 };

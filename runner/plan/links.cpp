@@ -105,6 +105,7 @@ void link_by_declaration(std::vector<Variant>& variants) {
     };
     link(Type::AfterSetUp, set_ups, test->fixtures_required);
     link(Type::CleanedUpBy, clean_ups, test->fixtures_required);
+    link(Type::CleanedUpBy, clean_ups, test->fixtures_set_up);
     link(Type::AfterIfRun, tests, test->depends);
     link(Type::AfterIfRun, users, test->fixtures_cleaned_up);
     link(Type::AfterIfRun, set_ups, test->fixtures_cleaned_up);

@@ -15,6 +15,7 @@
 #include "util/files.hpp"
 #include "util/hash.hpp"
 #include "util/interrupt.hpp"
+#include "util/path.hpp"
 
 namespace sr {
 namespace {
@@ -147,7 +148,10 @@ Suite find_suite(const SuiteOptions& options, Machine& machine, const std::optio
       for (Sample& sample : suite.discovery.samples) {
         if (sample.build && !sample.build->was_tried && is_wanted(sample)) samples.push_back(&sample);
       }
-      if (build) build_samples(samples, *build, machine, options.kinds);
+      if (!build || samples.empty()) return;
+      const Instant began = Clock::now();
+      build_samples(samples, *build, machine, options.kinds);
+      suite.build_time += Clock::now() - began;
     };
     // Its cases have to be known before any is selected.
     build_if([](const Sample& sample) { return sample.build->has_cases; });

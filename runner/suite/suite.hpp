@@ -55,6 +55,7 @@ struct Suite {
   CaseCache case_cache;
   Selected selected;
   std::vector<Notice> notices;
+  Seconds build_time{};
 };
 
 /// Discovers, applies rules and selects. It runs test programs to list their cases. With `build`, it also compiles what

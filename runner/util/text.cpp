@@ -6,7 +6,14 @@
 namespace sr {
 namespace {
 
+bool differ_by_one_swap(std::string_view a, std::string_view b) {
+  const auto at = static_cast<size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+  return a.size() == b.size() && at + 1 < a.size() && a[at] == b[at + 1] && a[at + 1] == b[at] &&
+         a.substr(at + 2) == b.substr(at + 2);
+}
+
 size_t edit_distance(std::string_view a, std::string_view b) {
+  if (differ_by_one_swap(a, b)) return 1;
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {

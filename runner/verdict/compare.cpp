@@ -38,9 +38,14 @@ bool is_word_character(char c) {
 
 /// The length of the "D-02" that starts `rest`, or 0. If there is one, `value` becomes that of `mantissa` with it.
 size_t read_fortran_exponent(std::string_view mantissa, std::string_view rest, long double& value) {
-  if (rest.size() < 3 || !contains("dD", rest.substr(0, 1)) || !contains("+-", rest.substr(1, 1))) return 0;
-  const size_t length = std::min(rest.find_first_not_of("0123456789", 2), rest.size());
-  const auto whole = parse_number<long double>(std::string(mantissa).append("e").append(rest.substr(1, length - 1)));
+  const size_t sign = rest.starts_with('D') || rest.starts_with('d') ? 1 : 0;
+  if (rest.size() < 3 || !contains("+-", rest.substr(sign, 1))) return 0;
+  const size_t length = std::min(rest.find_first_not_of("0123456789", sign + 1), rest.size());
+  // An exponent of three digits takes the place of the letter.
+  if (sign == 0 && (length != 4 || rest.substr(length).starts_with('.') || mantissa.size() - mantissa.find('.') < 5))
+    return 0;
+  const auto whole =
+      parse_number<long double>(std::string(mantissa).append("e").append(rest.substr(sign, length - sign)));
   value = whole.value_or(value);
   return whole ? length : 0;
 }

@@ -10,7 +10,7 @@
 namespace sr {
 namespace {
 
-/// Rank after rank, with what they wrote to stderr at the end.
+/// Rank after rank, with what they wrote to stderr at the end. As in CTest, every line ends in LF.
 std::string whole_output(const Outcome& outcome) {
   std::string text;
   for (const auto stream : {&ProcessOutcome::out, &ProcessOutcome::err}) {
@@ -18,7 +18,8 @@ std::string whole_output(const Outcome& outcome) {
       text += read_file((rank.*stream).log, kLargestLog - std::min<uint64_t>(text.size(), kLargestLog)).value_or("");
     if (outcome.launcher) text += (*outcome.launcher.*stream).tail;
   }
-  return text;
+  if (!text.empty() && !text.ends_with('\n')) text += '\n';
+  return valid_utf8(replace_all(std::move(text), "\r\n", "\n"));
 }
 
 /// The line on which the first of the patterns matches.
@@ -51,7 +52,8 @@ Verdict apply_criteria(Verdict usual, const Outcome& outcome, const PassCriteria
     verdict = {};
   } else if (!criteria.pass.empty() && verdict.status() == Status::Passed) {
     const std::string& pattern = criteria.pass.front().pattern();
-    verdict = {Cause::Output, as_reason("output does not match '" + pattern.substr(pattern.find(')') + 1) + "'")};
+    verdict = {Cause::Output,
+               as_reason("output does not match '" + printable_line(pattern.substr(pattern.find(')') + 1)) + "'")};
   }
   if (const auto line = find_any(criteria.fail, text); line && verdict.status() != Status::Failed)
     verdict = {Cause::Output, as_reason("output has a sign of failure: " + *line)};

@@ -52,9 +52,11 @@ Verdict check_stdout(const Outcome& outcome, const Plan& plan, const std::option
   Strings actual = read_logs(stdout_logs(outcome));
   if (const auto& comparison = settings.compare) {
     if (!select_lines(actual, *comparison).next()) {
-      return {Cause::Output, comparison->lines ? as_reason("nothing to compare: no line of stdout matches '" +
-                                                           comparison->lines->pattern() + "'")
-                                               : "nothing to compare: stdout is empty"};
+      return {Cause::Output,
+              comparison->lines
+                  ? as_reason("nothing to compare: no line of stdout matches '" + comparison->lines->pattern() + "'")
+              : comparison->ignored_lines.empty() ? "nothing to compare: stdout is empty"
+                                                  : "nothing to compare: stdout has only lines that are ignored"};
     }
     Verdict verdict =
         reference ? compare_outputs(read_logs(reference->logs), actual, *comparison, reference->name) : Verdict();

@@ -85,6 +85,20 @@ TEST_CASE("a launch line counts only if it starts this very file") {
       {"ex5.c", "// mpirun -np 1 ex5 : -np 2 worker", "it starts several programs"},
       {"ex5f.f", "C  Sample run: mpirun -np 4 ex5f\n      call ex5f -a", "mpi 4"},
       {"a.f90", "x = 1 ! ./a 7", "0 7"},
+      {"a.f90", "! mpirun -np 3 ./a 7   !", "mpi 3 7"},
+      {"a.c", "/** mpirun -np 3 ./a --debug on **/", "mpi 3 --debug on"},
+      {"p.py", "# Run with mpirun -np 2 python p.py to see the effect.", "mpi 2"},
+      {"p.py", "# $ mpirun -np 2 python p.py 4 (needs two ranks)", "mpi 2 4"},
+      {"p.py", "# Run this with: mpiexec -n 2 python p.py.", "mpi 2"},
+      {"p.py", "# To run: \"mpirun -np 3 python p.py\"\n# Two will do (e.g. mpirun -np 2 python p.py)", "mpi 3; mpi 2"},
+      {"p.py", "# Run `make`, then `python -W error p.py 1`\n# - python p.py --n 1", "0 1; 0 --n 1"},
+      {"p.py", "# Example: p.py shows how to add two vectors", ""},
+      {"p.py", "# srun --ntasks-per-node=4 python p.py", "mpi 4"},
+      {"p.py", "# Usage: python p.py INPUT_FILE", "it has a placeholder"},
+      {"p.py", "# python p.py --help\n# python p.py --trans N", "it only asks for help or the version; 0 --trans N"},
+      {"p.py", "# cat in.txt | mpirun -np 2 python p.py", "it has a pipe"},
+      {"p.py", "# cd data && python ../p.py a.txt", "it changes to another folder"},
+      {"p.py", "# python p.py *.txt", "it needs a shell"},
   }));
   CAPTURE(source);
   Strings lines;

@@ -139,3 +139,56 @@ def test_the_cases_of_a_test_program_are_listed_once_it_is_built(tree):
     tree.write("t.cpp", "#include <gtest/gtest.h>\nTEST(A, b) {}\nTEST(A, c) { FAIL(); }")
     tree.rule("build = ['g++', '{file}', '-o', '{out}', '-lgtest_main', '-lgtest']")
     assert tree.run(".", "--cases").verdicts() == {"t.cpp::A.b": "passed", "t.cpp::A.c": "failed exit"}
+
+
+@pytest.mark.parametrize(("rule", "spare"), [("", "skipped not-built"), ("program = '{dir}/ex_{stem}'", "passed")])
+def test_only_the_makefiles_own_rules_build_a_sample(tree, rule, spare):
+    for name in "ab":
+        tree.write(f"{name}.c", "int main(void) { return CODE; }")
+    tree.write("spare.c", "int main(void) {}")
+    tree.write(
+        "Makefile", "all: ex_a ex_b\nex_%: %.o\n\t$(CC) $< -o $@\n%.o: %.c\n\t$(CC) -Wall -Werror -DCODE=3 -c $<"
+    )
+    tree.rule("build = true\n" + rule)
+    assert tree.run().verdicts() == {"a.c": "failed exit", "b.c": "failed exit", "spare.c": spare}
+    tree.write("b.c", "int main(void) { int unused; }")
+    assert tree.run().verdicts() == {"a.c": "failed exit", "b.c": "failed build", "spare.c": spare}
+
+
+def test_an_executable_that_is_older_than_its_source_does_not_count(tree):
+    os.utime(tree.compile("a", "int main(void) {}"), (1, 1))
+    tree.write("a.c", BROKEN)
+    assert tree.run(".", "--build").verdicts() == {"a.c": "failed build"}
+
+
+def test_a_loose_source_is_read_as_its_compiler_reads_it(tree):
+    tree.write("guarded.c", "#ifdef USE_CUDA\n#include <cuda_runtime.h>\n#endif\nint main(void) { return 1; }")
+    tree.write("bom.c", b"\xef\xbb\xbf#include <mpi.h>\nint main(void) { return MPI_SUCCESS; }")
+    tree.write("own.h", "#include <mpi.h>\nint one(void);")
+    tree.write("own.c", "int one(void) { return 1; }")
+    tree.write(
+        "uses.c", '#include "own.h"\nint main(void) { int e = MPI_Init(0, 0) + MPI_Finalize(); return e + !one(); }'
+    )
+    tree.write("z_base.f90", "module base\nend module")
+    tree.write("kinds.f90", "module m\nuse base\nend module")
+    tree.write("p.f90", "program p\nuse :: m\nend program")
+    verdicts = tree.run(".", "--build").verdicts()
+    assert verdicts == {"bom.c": "passed", "guarded.c": "failed exit", "p.f90": "passed", "uses.c": "passed"}
+
+
+def test_a_source_is_built_by_the_project_that_it_is_part_of(tree):
+    tree.write("CMakeLists.txt", PROJECT + "add_library(l l.c)\nadd_subdirectory(ex)")
+    tree.write("l.c", "int f(void) { return 0; }")
+    targets = """
+        project(part C)
+        add_library(o OBJECT a.c)
+        add_executable(a1 $<TARGET_OBJECTS:o>)
+        target_link_libraries(a1 l)
+        add_executable(v v.c)
+        add_executable(v_other v.c)
+        target_compile_definitions(v_other PRIVATE OTHER)
+    """
+    tree.write("ex/CMakeLists.txt", targets)
+    tree.write("ex/a.c", "int f(void);\nint main(void) { return f(); }")
+    tree.write("ex/v.c", "#ifdef OTHER\n#error no\n#endif\nint main(void) {}")
+    assert tree.run("ex", "--build").verdicts() == {"ex/a.c": "passed", "ex/v.c": "failed build"}

@@ -52,6 +52,12 @@ TESTS = {
     "pattern_is_anchored": ("echo a; echo b", 'PASS_REGULAR_EXPRESSION "^b"'),
     "pattern_has_braces": ("echo 'a{2}'", 'PASS_REGULAR_EXPRESSION "a{2}"'),
     "pattern_then_crash": ("echo fine; kill -SEGV $$", "PASS_REGULAR_EXPRESSION fine"),
+    "pattern_and_last_line": ("printf done", 'PASS_REGULAR_EXPRESSION "^done\\n$"'),
+    "pattern_and_crlf": ("printf 'a\\r\\nb\\r\\n'", 'PASS_REGULAR_EXPRESSION "a\\nb"'),
+    "pattern_and_latin1": ("printf 'ERROR caf\\351 failed'", 'FAIL_REGULAR_EXPRESSION "ERROR.*failed"'),
+    "relative_cwd": ("test -e TargetDirectories.txt", "WORKING_DIRECTORY CMakeFiles"),
+    "no_shebang": (["${CMAKE_SOURCE_DIR}/sub/tool"], ""),
+    "own_path": ([f"{MPI} -n 1 tool"], "ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_SOURCE_DIR}/bin"),
     "fail_pattern": ("echo fine ERROR >&2", "PASS_REGULAR_EXPRESSION fine FAIL_REGULAR_EXPRESSION ERROR"),
     "skip_pattern": ("echo no data; exit 1", 'SKIP_REGULAR_EXPRESSION "no data"'),
     "skip_code": ("exit 4", "SKIP_RETURN_CODE 4"),
@@ -96,7 +102,8 @@ def configure(tree, tests, *options):
         lines.append(f'set_tests_properties("{name}" PROPERTIES {properties})' if properties else "")
     tree.write("CMakeLists.txt", "\n".join(lines))
     tree.write("ranks.c", RANKS)
-    tree.write("sub/empty")
+    tree.write("sub/tool", "true", executable=True)
+    tree.shell("bin/tool")
     tree.write("script_4p.py", "import sys\nassert sys.argv[1:] == ['x']")
     made = tree.command("cmake", "-S.", "-Bbuild", "-DCMAKE_C_COMPILER=mpicc.openmpi", *options)
     assert made.code == 0, made
@@ -131,7 +138,7 @@ def test_every_verdict_is_ctests(project, run):
 
 def test_a_launcher_is_taken_over_where_it_can_be(run):
     assert (run["build::mpi"]["ranks"], run.log("build::mpi", "rank2.stdout")) == (3, "rank 2 of 3 hi\n")
-    assert run["build::mpi_fails"]["rank"] == 1
+    assert run["build::mpi_fails"]["failed_rank"] == 1
     launches = [run[f"build::{name}"]["launch"] for name in ("mpi", "mpmd", "singleton", "script")]
     assert launches == ["mpi", "direct", "direct", "embedded"]
 
@@ -181,6 +188,12 @@ def test_a_multi_config_tree_is_run_in_the_configuration_that_was_built(tree):
     assert tree.run("--ctest", "build").verdicts() == {"build::a": "passed"}
     assert tree.run("--ctest", "build", "--build-config", "Debug").verdicts() == {"build::a": "failed launch"}
     assert "no configuration 'Fast'" in tree.run("--ctest", "build", "--build-config", "Fast").err
+
+
+def test_one_at_a_time_tests_keep_their_order_whatever_their_durations(tree):
+    configure(tree, {"write": ("touch $SCRATCH/x", ""), "read": ("seq 3000000 | cksum; rm $SCRATCH/x", "")})
+    for _ in range(2):
+        assert tree.run("--ctest", "build", "-j1").code == 0
 
 
 def test_a_folder_without_tests_is_refused(tree):

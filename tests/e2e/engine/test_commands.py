@@ -104,6 +104,7 @@ def test_braces_stay_unless_they_are_a_placeholder_and_a_slip_is_warned_of(tree)
         ("{ atol = 1e-12 }", "e  1.0e-20|", "e -1.0e-20|", "passed"),
         ("true", " 0.1D-02", "1.0e-3", "passed"),
         ("true", "0.1D-02", "0.1D-03", "failed"),
+        ("true", "0.100000-099", "1.0E-100", "passed"),
         ("true", "1 2", "12", "failed"),
         ("true", "a  b", "a b", "failed"),
         ("{ spaces = 'ignore' }", "a  b\n\nc", " a b \nc", "passed"),
