@@ -66,7 +66,7 @@ class Child {
     std::optional<int> ended;
     int status = 0;
     pid_t pid = 0;
-    while ((pid = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+    while ((pid = ::waitpid(-1, &status, WNOHANG)) > 0) {
       if (pid == program_) ended = status;
     }
     const bool others = pid == 0;

@@ -9,7 +9,6 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <optional>
 
 #include "util/process_group.hpp"
 
@@ -19,13 +18,13 @@ namespace {
 struct Shared {
   SpawnRequest& request;
   Spawned result;
-  std::optional<EmptyProcessGroup> group;
+  const EmptyProcessGroup* group = nullptr;  ///< null for a session of its own
 };
 
 // Runs in the parent's memory until the exec, so it makes system calls only.
 int become_program(void* argument) {
   auto& [request, result, group] = *static_cast<Shared*>(argument);
-  if (group) {
+  if (group != nullptr) {
     group->join();
   } else {
     ::setsid();
@@ -58,7 +57,11 @@ int become_program(void* argument) {
 Spawned spawn(SpawnRequest request) {
   alignas(16) static std::array<char, 65536> stack;
   Shared shared{request};
-  if (!request.new_session) shared.group.emplace();
+  if (!request.new_session) {
+    // One serves all of a keeper's programs in turn. Making it costs a tenth of running an empty program.
+    static const EmptyProcessGroup group;
+    shared.group = &group;
+  }
   const pid_t pid = ::clone(become_program, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &shared);
   if (pid < 0) {
     shared.result.error = errno;

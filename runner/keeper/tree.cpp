@@ -28,7 +28,8 @@ std::optional<ProcessInfo> inspect(pid_t pid) {
   const std::string stat = proc_file(pid, "stat");
   // The name before the last ')' may hold anything.
   const std::vector<std::string_view> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  if (fields.size() < 21) return std::nullopt;
+  if (fields.size() < 37) return std::nullopt;
+  if (fields[1] == "Z" && fields[36] == "0") return std::nullopt;  // the leader of an EmptyProcessGroup
   return ProcessInfo{.pid = pid,
                      .parent = parse_number<pid_t>(fields[2]).value_or(0),
                      .state = fields[1].front(),
