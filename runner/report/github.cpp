@@ -75,13 +75,14 @@ void write_github_summary(const RunRecord& record) {
   for (const Result& result : record.results) {
     if (result.status() == Status::Skipped) ++skips[{result.verdict.cause, result.verdict.reason}];
     if (result.status() != Status::Failed || rows++ >= kMostRows) continue;
-    text += fmt::format("| {} | {} | <code>{}</code> |\n", markdown_cell(result.name()), markdown_cell(full_reason(result)),
-                        markdown_cell(result.reproduce));
+    text += fmt::format("| {} | {} | <code>{}</code> |\n", markdown_cell(result.name()),
+                        markdown_cell(full_reason(result)), markdown_cell(result.reproduce));
   }
   if (!skips.empty()) text += "\n| Skipped | Cause | Reason |\n|--:|---|---|\n";
   rows = 0;
   for (const auto& [why, count] : skips) {
-    if (rows++ < kMostRows) text += fmt::format("| {} | {} | {} |\n", count, to_string(why.first), markdown_cell(why.second));
+    if (rows++ < kMostRows)
+      text += fmt::format("| {} | {} | {} |\n", count, to_string(why.first), markdown_cell(why.second));
   }
   const std::string path(own_variable("GITHUB_STEP_SUMMARY"));
   const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));

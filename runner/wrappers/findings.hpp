@@ -12,7 +12,7 @@ struct Finding {
   bool is_api_error = false;  ///< a call of CUDA's returned an error, which the sample may have dealt with
 };
 
-/// Of compute-sanitizer, or of valgrind for any number of processes.
+/// What a sanitizer's log says, for any number of processes.
 struct ToolReport {
   std::optional<Finding> finding;  ///< the first, with errors of CUDA's API last in line
   std::string complaint;           ///< what kept the tool from its work

@@ -26,6 +26,7 @@ def blocks(language):
 )
 def test_a_config_example_is_accepted(tree, config):
     tree.write("a.py")
+    tree.write("write_mesh.py")
     tree.config(config)
     run = tree.list()
     assert run.code == 0 and run.samples, run
@@ -48,7 +49,9 @@ def test_a_python_example_runs(tree, source):
 
 
 def test_every_key_is_documented():
-    assert set(KEYS) - {"env"} == set(re.findall(r'\{"([\w.]+)", \[\]', (REPO / "runner/config/keys.cpp").read_text()))
+    assert set(KEYS) - {"env"} == set(
+        re.findall(r'\{"([\w.]+)",\s+\[\]', (REPO / "runner/config/keys.cpp").read_text())
+    )
 
 
 def test_every_flag_that_a_command_example_uses_exists(tree):

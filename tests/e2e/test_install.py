@@ -1,5 +1,6 @@
 """Installed copies: the CMake package, the manual, and the wheel."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -144,7 +145,8 @@ def test_bash_completes(tree, prefix, line, offered):
 def test_a_wheel_from_the_git_url_needs_none_of_the_libraries_it_was_built_with(tree):
     venv = tree.scratch / "venv"
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    subprocess.run([venv / "bin/pip", "install", "--quiet", f"git+file://{REPO}"], check=True)
+    unoptimised = {**os.environ, "SKBUILD_CMAKE_BUILD_TYPE": "None"}  # which halves the time
+    subprocess.run([venv / "bin/pip", "install", "--quiet", f"git+file://{REPO}"], check=True, env=unoptimised)
     runs_both_kinds(tree, venv / "bin/sample-runner")
     for program in (
         venv / "bin/sample-runner",

@@ -57,7 +57,7 @@ def test_the_console_of_a_mixed_run(tree):
     tree.shell("c_mgpu.sh")
     tree.shell("d_mgpu.sh")
     tree.write("e.py", "import torch")
-    text = tree.run(".", "-j1").out
+    text = tree.run(".", "-j1", env={"OMP_NUM_THREADS": None}).out
     for changing, fixed in {
         r"\d+\.\d\ds": "0.00s",
         r"Open MPI .*": "Open MPI",
@@ -77,7 +77,7 @@ def test_the_console_of_a_mixed_run(tree):
         "bad shape",
         "reason     bad shape (exit code 1)",
         "logs       .sample-runner/…/b_2p.sh.rank1.stderr",
-        "reproduce  mpiexec -n 2 ./b_2p.sh",
+        "reproduce  OMP_NUM_THREADS=1 mpiexec -n 2 ./b_2p.sh",
         "",
         "skipped  2  need a GPU, none found",
         "         1  torch is not installed  → install torch",
