@@ -23,6 +23,8 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sampl
 CLANG_TIDY = "clang-tidy-16"
 TIDY_CONFIG = REPO / ".clang-tidy"
 NEWER_GCC = str(REPO / ".tools/gcc/bin/g++")
+# Besides the stages under runner/, the folders whose sources compile as one.
+JOINABLE = (REPO / "mpi", REPO / "tests/unit")
 
 
 @dataclass
@@ -115,10 +117,9 @@ def main() -> int:
     groups: dict[object, list[Unit]] = {}
     for unit in every:
         if not unit.tidy_mark().exists():
-            # Only a stage's sources, and the unit tests, are known to compile as one.
-            is_joinable = unit.source.is_relative_to(REPO / "runner") or unit.source.parent.name in ("mpi", "unit")
+            is_joinable = unit.source.is_relative_to(REPO / "runner") or unit.source.parent in JOINABLE
             is_alone = not is_joinable or unit.source.stem.endswith("main")
-            groups.setdefault(unit.source if is_alone else unit.flags, []).append(unit)
+            groups.setdefault((unit.flags, unit.source if is_alone else None), []).append(unit)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         checks = [pool.submit(tidy, group) for group in groups.values()]
         if os.path.exists(NEWER_GCC):

@@ -40,6 +40,7 @@ std::string find_mistyped_placeholder(const Assignment& assignment) {
   const std::string& text = assignment.value;
   if (assignment.key.ends_with("_output") || assignment.key == "stdin" || assignment.key == "skip") return {};
   std::vector<std::string_view> names;
+  names.reserve(std::size(kPlaceholders));
   for (const std::string_view name : kPlaceholders) names.push_back(name.substr(1, name.size() - 2));
   size_t at = 0;
   while (const auto found = contains(text, "{") ? kBraces.find(text, at, text.size()) : std::nullopt) {

@@ -107,7 +107,7 @@ class PropertyReader {
           return warnings_.push_back("RESOURCE_GROUPS asks for '" + type + "', and only GPUs are handed out");
         std::string name = type;
         std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
-        std::string& units = variables[prefix + "_" + name];
+        std::string& units = variables[(prefix + "_").append(name)];
         std::string& types = variables[prefix];
         if (units.empty()) types += (types.empty() ? "" : ",") + type;
         units += (units.empty() ? "id:" : ";id:") + std::to_string(gpus++) +

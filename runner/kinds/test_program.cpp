@@ -61,27 +61,26 @@ void TestProgramKind::read_artifacts(const Plan& plan, Outcome& outcome) const {
 // By its report, since its main may return anything.
 Verdict TestProgramKind::refine(Verdict own, const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts) const {
   const bool exited = exit_code_of(process) || !process.status;
-  using Result = CaseReport::Result;
   const std::string text = read_file(process.test_report(), kLargestLog).value_or("");
   const CaseReport report = read_report({text, process.out.tail, plan.test_case});
-  if (report.result == Result::Failed) {
+  if (report.result == CaseReport::Result::Failed) {
     if (auto verdict = AbsenceJudge(process, plan, facts).of_error(report.exception, Death::Exception)) return *verdict;
     return {.cause = exited ? Cause::Exit : Cause::Signal,
             .reason = as_reason(report.reason),
             .detail = std::string(trim(report.detail) == report.reason ? "" : report.detail)};
   }
-  if (report.result == Result::Unknown)
+  if (report.result == CaseReport::Result::Unknown)
     return own.cause == Cause::Self && !report.reason.empty() ? Verdict{Cause::Exit, as_reason(report.reason)} : own;
   if (process.mpi.abort_code) return own;
   const bool ended_well = own.status() != Status::Failed || (exited && report.excuses_exit_code);
-  if (report.result == Result::Skipped && ended_well)
+  if (report.result == CaseReport::Result::Skipped && ended_well)
     return {Cause::Self, report.reason.empty() ? "skipped itself" : as_reason(report.reason)};
-  if (report.result == Result::Passed) return report.excuses_exit_code && exited ? Verdict() : own;
-  const std::string place = report.result == Result::Unfinished ? as_reason(report.reason) : "";
+  if (report.result == CaseReport::Result::Passed) return report.excuses_exit_code && exited ? Verdict() : own;
+  const std::string place = report.result == CaseReport::Result::Unfinished ? as_reason(report.reason) : "";
   if (own.status() == Status::Failed && !place.empty()) own.reason.insert(0, place + ": ");
   // Many a main sends the reports of the ranks above 0 nowhere.
   if (own.status() != Status::Passed || (process.rank > 0 && process.test_report().empty())) return own;
-  if (report.result == Result::Missing) return {Cause::Exit, "the binary exited without running the case"};
+  if (report.result == CaseReport::Result::Missing) return {Cause::Exit, "the binary exited without running the case"};
   return {Cause::Exit, "exited before " + (place.empty() ? "the case" : place) + " had ended"};
 }
 

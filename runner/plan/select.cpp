@@ -109,6 +109,7 @@ Selected select(std::vector<Variant> variants, const Selection& selection) {
            has_any_tag(variant, selection.excluded_tags);
   };
   std::vector<bool> kept;
+  kept.reserve(selected.variants.size());
   for (const Variant& variant : selected.variants) kept.push_back(!is_excluded(variant));
   follow_links_of(selected.variants, kept);
   drop(selected, [&](const Variant& variant) {
