@@ -29,7 +29,7 @@ std::optional<std::string> find_mpi_complaint(std::string_view text) {
   if (!is_open_mpi_start_failure(text)) return std::nullopt;
   // Open MPI's first notice names the cause. Those after it say that one step after another has failed.
   static const Regex kNotice(R"(^\x00?-{40,}\n((?s:.*?))\n-{40,})");
-  static const Regex kDetail(R"((?m)^\s*(Framework|Component|--> Returned|\w+ failed)\b.*)");
+  static const Regex kDetail(R"((?m)^\s*(Framework|Component|--> Returned|\w+(\(\))? failed)\b.*)");
   const auto notice = kNotice.groups(text);
   if (!notice) {
     const std::string_view before = last_line(without_mpi_trailer(text));

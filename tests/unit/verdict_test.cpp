@@ -52,6 +52,14 @@ TEST_CASE("an abort is traced to its rank when the launcher's notice is lost") {
   CHECK(verdict_on({killed(), aborted}, exited(77, 2)) == "self 1 bad grid");
 }
 
+TEST_CASE("a failed start names the step that failed when the notice of its cause is lost") {
+  const std::string rule = std::string(74, '-') + "\n";
+  const std::string said = rule + "It looks like MPI_INIT failed for some reason\n\n" +
+                           "  mca_bml_base_open() failed\n  --> Returned -13\n" + rule +
+                           "[n:1] *** An error occurred in MPI_Init\n";
+  CHECK(verdict_on({exited(1, 1, said)}) == "exit 0 MPI_Init failed: mca_bml_base_open() failed --> Returned -13");
+}
+
 TEST_CASE("a rank that aborts because its peer did is not blamed") {
   const auto with_stack = [](const Strings& functions) {
     ProcessOutcome rank = killed();

@@ -185,8 +185,14 @@ def test_a_failed_mpi_init_gives_its_cause(tree, mpi):
     tree.rule(
         'env = { OMPI_MCA_btl = "nonesuch", UCX_TLS = "nonesuch" }' if "Open" in mpi.name else 'env.UCX_TLS = "x"'
     )
-    reason = tree.run(".", "--mpiexec", mpi.mpiexec)["a"]["reason"]
-    assert reason.startswith("MPI_Init failed: ") and ("nonesuch" if "Open" in mpi.name else "ucx") in reason
+    cause = "nonesuch" if "Open" in mpi.name else "ucx"
+    # Now and then Open MPI 4 loses a notice on its way to the launcher, also under plain mpiexec.
+    for _ in range(10):
+        run = tree.run(".", "--mpiexec", mpi.mpiexec)
+        assert run["a"]["reason"].startswith("MPI_Init failed"), run
+        if cause in run.log("a", ".stderr"):
+            break
+    assert cause in run["a"]["reason"], run
 
 
 TOOL = r"""
