@@ -95,6 +95,7 @@ class Execution {
       tasks_.result_of(task).slots = demand.slots;
       tasks.push_back({std::move(demand), estimate, tasks_[task].held});
     }
+    if (capacity.slots > 1) tasks_.measure_chains(tasks);  // one at a time, no order is quicker than another
     SiteListener listener{.on_notice = context_.emit};
     if (context_.options.emit_output) listener.on_line = context_.emit;
     site_.begin_run(

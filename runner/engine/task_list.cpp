@@ -33,6 +33,29 @@ void TaskList::queue_for_links() {
   }
 }
 
+void TaskList::measure_chains(std::vector<Task>& tasks) const {
+  const auto successors = [&](size_t task) {
+    std::vector<size_t> all = entries_[task].followers;
+    if (const auto next = entries_[task].next_in_folder) all.push_back(*next);
+    return all;
+  };
+  std::vector<size_t> awaited(size());
+  std::vector<size_t> order;  // each task after all that it waits for
+  for (size_t task = 0; task < size(); ++task) {
+    awaited[task] = entries_[task].unfinished_links + (entries_[task].waits_for_folder ? 1 : 0);
+    if (awaited[task] == 0) order.push_back(task);
+  }
+  for (size_t place = 0; place < order.size(); ++place) {
+    for (const size_t next : successors(order[place])) {
+      if (--awaited[next] == 0) order.push_back(next);
+    }
+  }
+  std::ranges::reverse(order);
+  for (const size_t task : order) {
+    for (const size_t next : successors(task)) tasks[task].behind = std::max(tasks[task].behind, tasks[next].chain());
+  }
+}
+
 std::optional<Verdict> TaskList::find_failed_link(size_t task) const {
   for (const Link& link : plan_of(task).links) {
     const auto index = indexes_.find(link.id);

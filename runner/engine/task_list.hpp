@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "engine/attempts.hpp"
+#include "schedule/scheduler.hpp"
 
 namespace sr {
 
@@ -31,6 +32,8 @@ class TaskList {
   const Plan& plan_of(size_t task) const { return plans_[entries_[task].index]; }
   Result& result_of(size_t task) { return record_.results[entries_[task].index]; }
 
+  /// Sets `behind` in each of `tasks`, which stand in this list's order.
+  void measure_chains(std::vector<Task>& tasks) const;
   /// The skip that a task earns by the verdict on one that had to come first.
   std::optional<Verdict> find_failed_link(size_t task) const;
   /// Once `task` has its verdict: the held tasks that may now start.

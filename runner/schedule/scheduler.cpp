@@ -25,11 +25,11 @@ Scheduler::Scheduler(Capacity capacity, const std::vector<Task>& tasks) : capaci
     demand.slots = std::min(demand.slots, capacity_.slots);
     const auto [entry, is_new] = line_of.try_emplace(demand, lines_.size());
     if (is_new) lines_.push_back({demand, {}});
-    entries_.push_back({entry->second, 0, task.estimate.value_or(kUnknown)});
+    entries_.push_back({entry->second, 0, task.estimate.value_or(kUnknown), task.chain()});
   }
-  // A task that never ran may be the longest of all. Among those, the wide go first: narrow ones fill the gaps later.
+  // Among equals, such as tasks that never ran, the wide go first: narrow ones fill the gaps later.
   const auto urgency = [&](size_t task) {
-    return std::tuple(entries_[task].estimate, demand_of(task).gpus * demand_of(task).nodes, demand_of(task).slots);
+    return std::tuple(entries_[task].chain, demand_of(task).gpus * demand_of(task).nodes, demand_of(task).slots);
   };
   std::vector<size_t> order(tasks.size());
   std::iota(order.begin(), order.end(), 0);
@@ -194,8 +194,9 @@ std::optional<Lease> Scheduler::pass(Line& line, const Usage& now_used, Seconds 
   if (fit(demand_of(reservation_->task), then, {})) return start(line, 0, std::move(*lease), now);
 
   if (reservation_->due == kUnknown) return std::nullopt;
-  const auto short_enough = std::ranges::partition_point(
-      line.tasks, [&](size_t task) { return now + entries_[task].estimate >= reservation_->due; });
+  const auto short_enough = std::ranges::partition_point(line.tasks, [&](size_t task) {
+    return entries_[task].chain.untimed > 0 || now + entries_[task].chain.time >= reservation_->due;
+  });
   if (short_enough == line.tasks.end()) return std::nullopt;
   lease = start(line, static_cast<size_t>(short_enough - line.tasks.begin()), std::move(*lease), now);
   running_[lease->task].awaited = true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <deque>
 #include <map>
@@ -12,17 +13,30 @@
 
 namespace sr {
 
+/// Tasks that run one after another. One that never ran may be the longest of all, so their number counts first.
+struct Chain {
+  size_t untimed = 0;
+  Seconds time{};  ///< of the others
+
+  auto operator<=>(const Chain&) const = default;
+};
+
 struct Task {
   Demand demand;
   std::optional<Seconds> estimate;
   bool held = false;  ///< not in line until `put_back`
+  Chain behind{};     ///< the longest that waits for it
+
+  /// `behind`, with the task itself at its head.
+  Chain chain() const { return {behind.untimed + (estimate ? 0 : 1), behind.time + estimate.value_or(Seconds(0))}; }
 };
 
 /// Decides what starts when, as a pure function of the calls made to it.
 ///
-/// Tasks go longest first. When the first in line does not fit, it gets a reservation: the running tasks whose end
-/// will make room for it. Another may pass it only by using what it will not need, or by being expected to end before
-/// those tasks do. That time is fixed when the reservation is made, so wrong estimates delay it but cannot starve it.
+/// The task that heads the longest chain goes first. When the first in line does not fit, it gets a reservation: the
+/// running tasks whose end will make room for it. Another may pass it only by using what it will not need, or if its
+/// chain is expected to end before those tasks do. That time is fixed when the reservation is made, so wrong estimates
+/// delay it but cannot starve it.
 class Scheduler {
  public:
   Scheduler(Capacity capacity, const std::vector<Task>& tasks);
@@ -66,6 +80,7 @@ class Scheduler {
     size_t line;
     size_t place;  ///< in the order of all tasks
     Seconds estimate;
+    Chain chain;
   };
 
   const Demand& demand_of(size_t task) const { return lines_[entries_[task].line].demand; }

@@ -93,6 +93,13 @@ TEST_CASE("the longest task starts first, and one that never ran before it") {
   CHECK(run.starts == std::map<size_t, double>{{0, 7}, {1, 2}, {2, 0}});
 }
 
+TEST_CASE("a task counts with the chain that waits for it") {
+  std::vector<Task> tasks{task(1, 5), task(1, 1), task(1, 1)};
+  tasks[1].behind = {.time = Seconds(6)};
+  tasks[2].behind = {.untimed = 1};
+  CHECK(Simulation({.slots = 1}, tasks, {5, 1, 1}).starts == std::map<size_t, double>{{0, 2}, {1, 1}, {2, 0}});
+}
+
 TEST_CASE("a short task fills the gap before a wide one") {
   const Simulation run({.slots = 2}, {task(1, 10), task(2, 9), task(1, 3)}, {10, 9, 3});
   CHECK(run.starts == std::map<size_t, double>{{0, 0}, {1, 10}, {2, 0}});

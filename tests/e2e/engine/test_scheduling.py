@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from harness import COUNTS
 
 
@@ -27,6 +28,18 @@ def test_the_longest_sample_of_the_last_run_goes_first(tree):
     tree.write(".sample-runner/durations.tsv", "# sample-runner durations, format 1\n1\ta.sh\n3\tb.sh\n2\tc.sh\n")
     tree.run(".", "-j1")
     assert (tree.scratch / "ran").read_text().split() == ["b.sh", "c.sh", "a.sh"]
+
+
+@pytest.mark.parametrize("durations", ["", "5\ta.sh\n4\tb.sh\n2\tc.sh\n2\td.sh\n2\te.sh\n"])
+def test_the_head_of_the_longest_chain_goes_first(tree, durations):
+    for name in "abcde":
+        tree.shell(f"{name}.sh", "true")
+    tree.rule("after = 'e.sh'", "d.sh")
+    tree.rule("after = 'd.sh'", "c.sh")
+    tree.write(".sample-runner/durations.tsv", f"# sample-runner durations, format 1\n{durations}")
+    assert tree.run(".", "-j2").code == 0
+    results = [line for line in map(json.loads, tree.journal.read_text().splitlines()) if line["record"] == "result"]
+    assert min(results, key=lambda result: result["started"])["id"] == "e.sh"
 
 
 def test_slots_and_locks_keep_samples_apart(tree):
