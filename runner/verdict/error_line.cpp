@@ -59,6 +59,18 @@ std::optional<std::string> petsc_error(std::string_view text) {
   return parts.empty() ? std::nullopt : std::optional("PETSc: " + join(parts, ": "));
 }
 
+/// The message that ended a CMake script, which CMake wraps over indented lines.
+std::optional<std::string> cmake_error(std::string_view text) {
+  static const Regex kReport(R"(^CMake Error.*:\n((?:  .*\n|\n)+)(?:Call Stack .*\n(?:  .*\n)+)?\s*\z)");
+  const auto report = kReport.groups(text);
+  if (!report) return std::nullopt;
+  Strings parts;
+  for (const std::string_view line : split_lines(report->front())) {
+    if (!trim(line).empty()) parts.emplace_back(trim(line));
+  }
+  return "CMake Error: " + join(parts, " ");
+}
+
 /// An error that names itself as one, among the last few statements. A test runner's summary gives way to it.
 std::optional<std::string_view> marked_error(const Lines& lines) {
   static const Regex kMarked(R"(\A\W*(\S+: )?((?i:error|fatal)\b|[\w.]+(Error|Exception)(:|\z)|FAILED( \S+::|\z)))");
@@ -103,6 +115,7 @@ ErrorLine find_error_line(std::string_view out, std::string_view err) {
     if (auto report = petsc_error(text)) return {std::move(*report), Weight::Error};
   }
   if (auto complaint = find_mpi_complaint(err)) return {std::move(*complaint), Weight::Error};
+  if (auto report = cmake_error(own)) return {std::move(*report), Weight::Error};
   const auto message_of = [](const Lines& lines) {
     return lines.empty() ? "" : std::string(trim(head_of_last_message(lines)));
   };

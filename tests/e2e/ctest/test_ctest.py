@@ -196,6 +196,14 @@ def test_one_at_a_time_tests_keep_their_order_whatever_their_durations(tree):
         assert tree.run("--ctest", "build", "-j1").code == 0
 
 
+@pytest.mark.parametrize("script", ["{}", "function(check)\n{}\nendfunction()\ncheck()"])
+def test_the_reason_for_a_cmake_script_is_its_whole_message(tree, script):
+    message = "The output of " + "a rather long command " * 5 + "did not contain: finished with no errors"
+    path = tree.write("check.cmake", script.format(f'message(FATAL_ERROR "{message}")'))
+    configure(tree, {"wrapped": ([f"cmake -P {path}"], "")})
+    assert tree.run("--ctest", "build")["build::wrapped"]["reason"].startswith(f"CMake Error: {message}")
+
+
 def test_a_folder_without_tests_is_refused(tree):
     run = tree.run("--ctest", ".")
     assert run.code == 2 and "CTestTestfile.cmake" in run.err
