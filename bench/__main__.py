@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import cluster, endurance, growth, scale, speed
+from . import cluster, endurance, growth, scale, speed, stacks
 
 BENCHMARKS: dict[str, Callable[[Path, int], bool]] = {
     "scipy": speed.scipy,
@@ -20,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[Path, int], bool]] = {
     "srun": cluster.srun,
     "flood": endurance.flood,
     "raise": endurance.raising_rank,
+    "stacks": stacks.stacks,
     "soak": endurance.soak,
     "kills": endurance.kills,
 }

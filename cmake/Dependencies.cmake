@@ -33,6 +33,10 @@ if(SR_BUILD_TESTS OR SR_BUILD_SAMPLES)
   sr_note_absence(Catch2_FOUND "the tests and the Catch2 sample (no Catch2 2.13)")
 endif()
 
+pkg_check_modules(LIBDW QUIET IMPORTED_TARGET GLOBAL libdw libelf)
+set(SR_HAVE_LIBDW ${LIBDW_FOUND})
+sr_note_absence(SR_HAVE_LIBDW "native stacks of hangs and crashes (no libdw)")
+
 if(SR_WITH_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI QUIET COMPONENTS CXX)

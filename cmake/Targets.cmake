@@ -30,12 +30,13 @@ function(sr_warnings target)
 endfunction()
 
 # sr_stage(NAME FOLDER [AFTER stage...] [USES library...])
-# A library of the sources below FOLDER, short of *main.cpp. Its headers are "NAME/file.hpp", and only targets that link
+# A library of the sources below FOLDER, short of programs and preloaded libraries. Its
+# headers are "NAME/file.hpp", and only targets that link
 # it can include them, so a stage cannot reach one that comes later.
 function(sr_stage name folder)
   cmake_parse_arguments(ARG "" "" "AFTER;USES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
-  list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "(main|/(preload|observer)/[^/]*)\\.cpp$")
   add_library(sr_${name} STATIC ${sources})
   sr_warnings(sr_${name})
 
@@ -48,10 +49,10 @@ function(sr_stage name folder)
   target_link_libraries(sr_${name} PUBLIC ${ARG_AFTER} PRIVATE ${ARG_USES})
 endfunction()
 
-# sr_preload(NAME SOURCES)
+# sr_preload(NAME file...)
 # A library that is preloaded into samples. It must not need the C++ runtime, or a sanitizer's.
-function(sr_preload name sources)
-  add_library(sr-${name} MODULE ${sources})
+function(sr_preload name)
+  add_library(sr-${name} MODULE ${ARGN})
   sr_warnings(sr-${name})
   target_include_directories(sr-${name} PRIVATE $<TARGET_PROPERTY:sr_util,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_options(sr-${name} PRIVATE -fno-exceptions -fno-sanitize=all)

@@ -5,10 +5,15 @@
 
 namespace sr {
 
-int own_rank(const Environment& environment) {
+std::optional<int> find_rank(const Environment& environment) {
   for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PMI_ID", "SLURM_PROCID"}) {
-    if (const auto rank = parse_number<int>(value_of(environment, name))) return *rank;
+    if (const auto rank = parse_number<int>(value_of(environment, name))) return rank;
   }
+  return std::nullopt;
+}
+
+int own_rank(const Environment& environment) {
+  if (const std::optional<int> rank = find_rank(environment)) return *rank;
   throw MachineError("the launcher did not say which rank this is: neither PMI_RANK nor PMIX_RANK is set");
 }
 

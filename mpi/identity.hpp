@@ -7,6 +7,9 @@
 // What a launcher gives the process that it starts.
 namespace sr {
 
+/// The rank that a launcher has given the process with this environment.
+std::optional<int> find_rank(const Environment& environment);
+
 /// Throws MachineError if no launcher said.
 int own_rank(const Environment& environment);
 

@@ -113,8 +113,13 @@ const MpiLibrary& Launchers::identified(const std::string& path) {
   if (is_new) {
     entry->second.path = real_path(path);
     entry->second.flavor = recognise_library(file_name(entry->second.path));
-    entry->second.links_pmix = std::ranges::any_of(
-        read_elf(path).needed, [](const std::string& name) { return name.starts_with("libpmix."); });
+    const Strings needed = read_elf(path).needed;
+    // A Fortran program may link only the library of the bindings.
+    for (const std::string& name : needed) {
+      if (entry->second.flavor == MpiFlavor::Unknown) entry->second.flavor = recognise_library(name);
+    }
+    entry->second.links_pmix =
+        std::ranges::any_of(needed, [](const std::string& name) { return name.starts_with("libpmix."); });
   }
   return entry->second;
 }

@@ -24,7 +24,7 @@ install(DIRECTORY "${SR_HELPER_DIR}/python" DESTINATION "${SR_ROOT}${SR_HELPER_D
 add_dependencies(sample-runner sr-python-package)
 
 set(native_sources host/native.cpp host/watch.cpp)
-sr_preload(host-native "${native_sources}")
+sr_preload(host-native ${native_sources})
 
 if(SR_HAVE_PYTHON)
   sr_helper(python-host SOURCES host/main.cpp ${native_sources} USES pybind11::headers Python3::Python ${CMAKE_DL_LIBS})

@@ -9,25 +9,19 @@
 //
 // To the runner, on a connection of its own that the runner closes to let the rank go on:
 //   mpi JOB RANK initialising
-//   mpi JOB RANK initialised SIZE     0 if this MPI's MPI_COMM_WORLD is not known here
+//   mpi JOB RANK initialised SIZE     0 if this MPI's MPI_COMM_WORLD is not known here; with the CallTable
 //   mpi JOB RANK finalising
 //   mpi JOB RANK abort CODE
-#include <link.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/un.h>
-#include <unistd.h>
+#include "observer.hpp"
 
-#include <array>
+#include <link.h>
+#include <sys/stat.h>
+
 #include <atomic>
-#include <cerrno>
-#include <cstdint>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 
 #include "util/interpose.hpp"
+#include "util/preloaded.hpp"
 
 namespace {
 
@@ -36,60 +30,28 @@ using Handle = uintptr_t;
 
 constexpr Handle kMpichWorld = 0x44000000;
 constexpr Handle kStandardAbiWorld = 0x101;
-constexpr int kMpiError = 16;
+constexpr const char* kVariable = "SAMPLE_RUNNER_OBSERVER=";
 
-sockaddr_un runner{};
-int job = 0;
-int rank = 0;
+sr::preloaded::Address runner;
 bool is_configured = false;
 std::atomic_flag said_initialising = ATOMIC_FLAG_INIT;
 std::atomic_flag said_initialised = ATOMIC_FLAG_INIT;
 std::atomic_flag said_finalising = ATOMIC_FLAG_INIT;
 std::atomic_flag said_abort = ATOMIC_FLAG_INIT;
 
-// Through `environ` itself, because shells define a getenv and an unsetenv of their own.
-char** find_variable(const char* prefix) {
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (std::strncmp(*entry, prefix, std::strlen(prefix)) == 0) return entry;
-  }
-  return nullptr;
-}
-
-void remove_variable(char** entry) {
-  for (; entry != nullptr && *entry != nullptr; ++entry) entry[0] = entry[1];
-}
-
 void leave_environment() {
-  remove_variable(find_variable("SAMPLE_RUNNER_OBSERVER="));
-  Dl_info self{};
-  char** const preload = find_variable("LD_PRELOAD=");
-  if (preload == nullptr || ::dladdr(&runner, &self) == 0) return;
-  char* start = std::strstr(*preload, self.dli_fname);
-  if (start == nullptr) return;
-  char* end = start + std::strlen(self.dli_fname);
-  if (start[-1] == '=' && *end == '\0') return remove_variable(preload);
-  if (start[-1] == '=') {
-    ++end;
-  } else {
-    --start;
-  }
-  std::memmove(start, end, std::strlen(end) + 1);
+  sr::preloaded::leave_environment(kVariable, "/mpi-observer.fits-before-libasan.so");
 }
 
 void start_observing(const char* address) {
-  char* rest = nullptr;
-  job = static_cast<int>(std::strtol(address, &rest, 10));
-  if (*rest != ':') return;
-  rank = static_cast<int>(std::strtol(rest + 1, &rest, 10));
-  runner.sun_family = AF_UNIX;
-  std::strncpy(runner.sun_path, *rest == ' ' ? rest + 1 : "", sizeof runner.sun_path - 1);
+  runner.parse(address);
   struct stat output {};
   if (::fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode)) std::setvbuf(stdout, nullptr, _IOLBF, 0);
 }
 
 // Also called on demand, since another library's constructor may initialise MPI before this one has run.
 __attribute__((constructor)) void configure() {
-  char** const entry = is_configured ? nullptr : find_variable("SAMPLE_RUNNER_OBSERVER=");
+  char** const entry = is_configured ? nullptr : sr::preloaded::find_variable(kVariable);
   is_configured = true;
   if (entry == nullptr) return;
   const char* const value = std::strchr(*entry, '=') + 1;
@@ -98,31 +60,8 @@ __attribute__((constructor)) void configure() {
   ::dlerror();
 }
 
-// By bare system calls, which no sanitizer or profiler intercepts.
-void report(const char* event, int number) {
-  if (runner.sun_family != AF_UNIX) return;
-  struct {
-    uint32_t size;
-    std::array<char, 96> words;
-  } message{};
-  const int size = std::snprintf(message.words.data(), message.words.size(), "mpi%c%d%c%d%c%s%c%d", 0, job, 0, rank, 0,
-                                 event, 0, number) +
-                   1;
-  message.size = htole32(static_cast<uint32_t>(size));
-
-  const int saved = errno;
-  const long socket = ::syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  const auto call = [&](long which, auto... arguments) {
-    long result = 0;
-    while ((result = ::syscall(which, socket, arguments...)) < 0 && errno == EINTR) continue;
-    return result >= 0;
-  };
-  if (call(SYS_connect, &runner, sizeof runner) &&
-      call(SYS_sendto, &message, sizeof message.size + size, MSG_NOSIGNAL, nullptr, 0)) {
-    call(SYS_read, &message, 1);
-  }
-  ::syscall(SYS_close, socket);
-  errno = saved;
+void report(const char* event, int number, int fd = -1) {
+  sr::preloaded::Call(runner).send_and_wait("mpi", {event, sr::preloaded::Digits(number).text()}, {fd});
 }
 
 /// A tail call leaves no trace of its caller. Then any MPI library that is loaded will do.
@@ -140,13 +79,7 @@ const void* any_mpi_library() {
 
 template <class... Arguments>
 auto* mpi_function(const char* name, const void* caller) {
-  void* found = sr::next_definition(name, caller);
-  Dl_info self{};
-  Dl_info owner{};
-  const bool is_own =
-      ::dladdr(found, &owner) != 0 && ::dladdr(&runner, &self) != 0 && owner.dli_fbase == self.dli_fbase;
-  if (found == nullptr || is_own) found = sr::next_definition(name, any_mpi_library());
-  return reinterpret_cast<int (*)(Arguments...)>(found);
+  return reinterpret_cast<int (*)(Arguments...)>(sr::observer::find_mpi_function(name, caller));
 }
 
 /// 0 if the library is of no make that is known here.
@@ -178,7 +111,7 @@ int world_size(const void* caller) {
 template <class... Arguments>
 int forward(const char* name, const void* caller, Arguments... arguments) {
   auto* const function = mpi_function<Arguments...>(name, caller);
-  return function != nullptr ? function(arguments...) : kMpiError;
+  return function != nullptr ? function(arguments...) : sr::observer::kMpiError;
 }
 
 template <class... Arguments>
@@ -186,6 +119,8 @@ int start_mpi(const char* name, const void* caller, Arguments... arguments) {
   configure();
   if (!said_initialising.test_and_set()) {
     leave_environment();
+    // The crash handler has the same scope, and cannot see an MPI library that was loaded after the start.
+    sr::preloaded::leave_environment("SAMPLE_RUNNER_CRASHES=", "/crash-handler.fits-before-libasan.so");
     report("initialising", 0);
   }
   return forward(name, caller, arguments...);
@@ -194,12 +129,16 @@ int start_mpi(const char* name, const void* caller, Arguments... arguments) {
 template <class... Arguments>
 int initialise(const char* name, const void* caller, Arguments... arguments) {
   const int status = start_mpi(name, caller, arguments...);
-  if (status == 0 && !said_initialised.test_and_set()) report("initialised", world_size(caller));
+  if (status != 0 || said_initialised.test_and_set()) return status;
+  const int table = runner.is_known() ? sr::observer::open_call_table() : -1;
+  report("initialised", world_size(caller), table);
+  if (table >= 0) ::close(table);
   return status;
 }
 
 int finalise(const char* name, const void* caller) {
   if (!said_finalising.test_and_set()) report("finalising", 0);
+  const sr::observer::BlockingCall call(name, caller);
   return forward(name, caller);
 }
 
@@ -213,6 +152,17 @@ int abort_job(const char* name, const void* caller, Handle communicator, int cod
 }
 
 }  // namespace
+
+void* sr::observer::find_mpi_function(const char* name, const void* caller) {
+  void* found = sr::next_definition(name, caller);
+  Dl_info self{};
+  Dl_info owner{};
+  const bool is_own =
+      ::dladdr(found, &owner) != 0 && ::dladdr(&runner, &self) != 0 && owner.dli_fbase == self.dli_fbase;
+  if (found == nullptr || is_own) found = sr::next_definition(name, any_mpi_library());
+  ::dlerror();
+  return found;
+}
 
 #define SR_BOTH_NAMES(name, parameters, handler, ...)                                  \
   extern "C" int name parameters {                                                     \

@@ -29,7 +29,7 @@ void offer_native_module() {
   native.def("sr_become_subreaper", &sr_become_subreaper);
   native.def("sr_die_with_parent", &sr_die_with_parent);
   native.def("sr_join_new_group", &sr_join_new_group);
-  native.def("sr_observe_mpi", &sr_observe_mpi);
+  native.def("sr_identify_rank", &sr_identify_rank);
   native.def("sr_flush_c_streams", &sr_flush_c_streams);
   native.def("sr_watch_environment", &sr_watch_environment);
   native.def("sr_environment_reads", [] { return py::bytes(sr_environment_reads()); });

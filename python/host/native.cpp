@@ -85,9 +85,11 @@ void sr_join_new_group() {
   sr::EmptyProcessGroup().join();
 }
 
-void sr_observe_mpi(const char* address) {
-  auto* const start = reinterpret_cast<void (*)(const char*)>(::dlsym(RTLD_DEFAULT, "sr_start_observing"));
-  if (start != nullptr) start(address);
+void sr_identify_rank(const char* address) {
+  for (const char* name : {"sr_start_observing", "sr_start_reporting_crashes"}) {
+    auto* const start = reinterpret_cast<void (*)(const char*)>(::dlsym(RTLD_DEFAULT, name));
+    if (start != nullptr) start(address);
+  }
   ::dlerror();
 }
 

@@ -13,8 +13,8 @@ void sr_die_with_parent();
 /// Moves this process into a new process group that it does not lead.
 void sr_join_new_group();
 
-/// Tells the MPI observer, if it is loaded, which rank this is: "JOB:RANK SOCKET".
-void sr_observe_mpi(const char* address);
+/// Tells the MPI observer and the crash handler, if they are loaded, which rank this is: "JOB:RANK SOCKET".
+void sr_identify_rank(const char* address);
 
 void sr_flush_c_streams();
 

@@ -39,6 +39,7 @@ class Doctor {
     check_nccl();
     check_mpi();
     check_python();
+    add(check_stacks(environment_));
     append(checks_, check_nodes(facts_, mpiexec_));
     return std::move(checks_);
   }

@@ -20,4 +20,7 @@ std::vector<Check> check_nodes(Facts& facts, const std::string& mpiexec);
 /// Runs one MPI world across the nodes of an allocation.
 Check check_step(Facts& facts);
 
+/// Lets a program hang, and takes its stack.
+Check check_stacks(const Environment& environment);
+
 }  // namespace sr

@@ -192,6 +192,12 @@ void add_selection_flags(CommandLine& command, Options& options) {
                     suite.overrides.push_back(
                         {"timeout", given, "--timeout", [seconds](Settings& s) { s.timeout = Seconds(seconds); }});
                   });
+  config.positive("--stall-timeout", "SECONDS",
+                  "Fail an MPI job whose ranks have all been blocked in MPI for this long",
+                  [&](const std::string& given, double seconds) {
+                    suite.overrides.push_back(
+                        assign("stall_timeout", given, "--stall-timeout", &Settings::stall_timeout, Seconds(seconds)));
+                  });
   config.positive("--timeout-scale", "X", "Multiply every timeout by this",
                   [&](const std::string& given, double scale) {
                     suite.overrides.push_back(

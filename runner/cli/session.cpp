@@ -15,6 +15,7 @@
 #include "util/interrupt.hpp"
 #include "util/job_control.hpp"
 #include "util/path.hpp"
+#include "util/stack_request.hpp"
 
 namespace sr {
 namespace {
@@ -38,6 +39,7 @@ Strings roots_of(const Options& options) {
 }  // namespace
 
 Suite Session::find() {
+  stack_request::install();
   BuildOptions build{.slots = facts_.cluster ? facts_.cores : facts_.slots};
   // --watch looks again and again.
   if (!std::exchange(has_searched_, true))

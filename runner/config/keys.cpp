@@ -86,6 +86,7 @@ constexpr auto kKeys = std::to_array<Key>({
        };
      }},
     {"timeout", [](Given g) { return set(&Settings::timeout, read::duration(g.value)); }},
+    {"stall_timeout", [](Given g) { return set(&Settings::stall_timeout, read::duration_or_false(g.value)); }},
     {"retries", [](Given g) { return set(&Settings::retries, g.value.integer(0, 1000)); }},
     {"warm", [](Given g) { return set(&Settings::warm, g.value.boolean()); }},
     {"cases", [](Given g) { return set(&Settings::split_cases, std::optional(g.value.boolean())); }},

@@ -84,6 +84,10 @@ Seconds duration(const Value& value) {
   return Seconds(value.number);
 }
 
+std::optional<Seconds> duration_or_false(const Value& value) {
+  return value.type == Type::Boolean && !value.boolean() ? std::nullopt : std::optional(duration(value));
+}
+
 std::optional<std::string> reason(const Value& value) {
   if (value.type == Type::Boolean) return value.boolean() ? std::optional("marked at " + value.where) : std::nullopt;
   if (value.type != Type::String || trim(value.text).empty()) value.expected("a reason in quotes, or false");

@@ -23,6 +23,7 @@ std::vector<int> rank_counts(const Value& value);
 int gpu_count(const Value& value);
 Strings arguments(const Value& value);
 Seconds duration(const Value& value);
+std::optional<Seconds> duration_or_false(const Value& value);
 std::optional<std::string> reason(const Value& value);
 bool leaks_fail(const Value& value);
 /// A path that starts with a placeholder for a folder becomes absolute when that is filled in.

@@ -166,6 +166,7 @@ struct Settings {
   std::string input_file;
   Strings required_files;  ///< it fails unless they exist when it starts
   Seconds timeout{300};
+  std::optional<Seconds> stall_timeout;
   double timeout_scale = 1;
   int retries = 0;
   int repeats = 1;

@@ -54,10 +54,16 @@ ProcessRecipe make_process_recipe(const Plan& plan, int rank, const RecipeContex
   for (const auto& [name, value] : overlaid(settings.env, own.env)) command.env[name] = fill(value);
 
   if (!has_own_command) program.kind->complete(plan, program, context, process);
-  if (has_own_command ? plan.needs_observer() : !process.prefix.empty() && process.observation == Observation::Process)
-    process.observation = Observation::Children;
+  if (has_own_command ? plan.needs_observer()
+                      : !process.prefix.empty() && process.observers.mpi == Observation::Process)
+    process.observers.mpi = Observation::Children;
   if (!plan.verdict && process.problem.empty()) process.problem = find_problem(plan, process);
   if (plan.wrapper != nullptr) plan.wrapper->wrap(plan, context, process);
+  // The handler stays in the environment only where the observer does. A sanitizer has its own word on crashes.
+  if (process.observers.mpi == Observation::Children || !process.prefix.empty() || !process.wrapper.empty()) {
+    const bool follows_observer = process.observers.mpi == Observation::Children && process.wrapper.empty();
+    process.observers.crashes = follows_observer ? Observation::Children : Observation::None;
+  }
   return process;
 }
 
@@ -70,7 +76,8 @@ Recipe make_recipe(const Plan& plan, const RecipeContext& context) {
   for (int rank = 0; rank < (plan.verdict ? 1 : plan.processes); ++rank)
     recipe.ranks.push_back(make_process_recipe(plan, rank, context));
   recipe.peers_on_demand =
-      plan.mpi_on_demand && plan.launcher != nullptr && recipe.ranks[0].observation != Observation::Terminal;
+      plan.mpi_on_demand && plan.launcher != nullptr && recipe.ranks[0].observers.mpi != Observation::Terminal;
+  if (plan.settings->stall_timeout) recipe.stall_timeout = plan.scaled(*plan.settings->stall_timeout);
   recipe.keeps_descendants = plan.settings->keeps_descendants;
   // A pattern may span both streams.
   const std::optional<PassCriteria>& criteria = plan.settings->criteria;

@@ -4,7 +4,7 @@
 
 #include "keeper/workspace.hpp"
 
-// The runner's side of mpi/observer/observer.cpp.
+// The runner's side of the libraries that are preloaded into samples: mpi/observer, and runner/stacks/preload.
 namespace sr {
 
 enum class Observation {
@@ -14,7 +14,15 @@ enum class Observation {
   Terminal,  ///< it cannot take the library. It gets a terminal as stdout, so that it is at least line-buffered
 };
 
-/// Has the library preloaded. `token` names the rank, and is empty for a warm host.
-void preload_observer(Environment& environment, Observation scope, std::string_view token, Workspace& workspace);
+/// Which processes get each library.
+struct Observers {
+  Observation mpi = Observation::None;
+  Observation crashes = Observation::None;
+
+  auto operator<=>(const Observers&) const = default;
+};
+
+/// Has the libraries preloaded. `token` names the rank, and is empty for a warm host.
+void preload_observers(Environment& environment, Observers observers, std::string_view token, Workspace& workspace);
 
 }  // namespace sr

@@ -101,7 +101,7 @@ std::string Workspace::make_shared_folder() {
 
 void Workspace::preload(Environment& environment, std::string_view library, std::string_view alias) {
   const std::string link = join_path(memory_.path(), alias);
-  if (::symlink(helper_path(library).c_str(), link.c_str()) != 0 && errno != EEXIST)
+  if (!has(links_, link) && ::symlink(helper_path(library).c_str(), links_.emplace_back(link).c_str()) != 0)
     throw_errno("cannot create " + link);
   std::string& preloaded = environment["LD_PRELOAD"];
   preloaded += (preloaded.empty() ? "" : ":") + link;

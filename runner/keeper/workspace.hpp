@@ -65,6 +65,7 @@ class Workspace {
   unsigned folders_ = 0;
   timespec untouched_;  ///< the modification time of a temporary folder that was never used
   Strings spare_folders_;
+  Strings links_;
 };
 
 }  // namespace sr

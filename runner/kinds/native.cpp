@@ -169,13 +169,14 @@ std::unique_ptr<Recogniser> NativeKind::make_recogniser(Machine& machine) const 
 
 void NativeKind::complete(const Plan& plan, const Sample& program, const RecipeContext& /*context*/,
                           ProcessRecipe& process) const {
+  if (program.elf && uses_own_loader(*program.elf)) process.observers.crashes = Observation::Process;
   if (!plan.needs_observer()) return;
   if (!program.elf) {
-    process.observation = Observation::Children;
+    process.observers.mpi = Observation::Children;
   } else if (uses_own_loader(*program.elf)) {
-    process.observation = Observation::Process;
+    process.observers.mpi = Observation::Process;
   } else if (has_ranks(plan.launch)) {
-    process.observation = Observation::Terminal;
+    process.observers.mpi = Observation::Terminal;
   }
 }
 

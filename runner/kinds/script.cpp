@@ -43,7 +43,7 @@ std::unique_ptr<Recogniser> ScriptKind::make_recogniser(Machine& /*machine*/) co
 void ScriptKind::complete(const Plan& plan, const Sample& program, const RecipeContext& context,
                           ProcessRecipe& process) const {
   if (plan.verdict) return;
-  if (plan.needs_observer() || starts_mpi_launcher(program)) process.observation = Observation::Children;
+  if (plan.needs_observer() || starts_mpi_launcher(program)) process.observers.mpi = Observation::Children;
   const Environment& own = process.command.env;
   process.problem =
       check_env_interpreter(program.program(), own.contains("PATH") ? own : context.machine.environment());

@@ -12,9 +12,15 @@ struct OutputLine {
   std::string_view text;
 };
 struct Notice {
-  enum class Level { Detail, Note, Warning };
+  enum class Level {
+    Detail,
+    Note,
+    Warning,
+    Answer,  ///< to a request of the user's
+  };
   Level level;
   std::string text;
+  std::string further_lines;
 };
 
 }  // namespace sr

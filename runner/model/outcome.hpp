@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/recipe.hpp"
+#include "model/stack.hpp"
 #include "util/clock.hpp"
 #include "util/environment.hpp"
 #include "util/text.hpp"
@@ -45,6 +46,13 @@ struct MpiEvidence {
   std::optional<int> abort_code;
 };
 
+/// A signal that was about to kill a rank's program, or one that its script started.
+struct Crash {
+  int signal = 0;
+  bool is_stack_overflow = false;
+  Snapshot snapshot;  ///< of the one thread
+};
+
 struct StreamOutcome {
   static constexpr size_t kTailSize = size_t{32} << 10U;
 
@@ -77,6 +85,8 @@ struct ProcessOutcome {
   /// The modules and libraries that its Python had loaded at the end: for each package, their paths as lines.
   Strings loaded;
   MpiEvidence mpi;
+  std::optional<Crash> crash;
+  Snapshot snapshot;  ///< at a timeout or a stall
   /// Set if the kernel killed it for lack of memory: the limit in bytes, or 0 for that of the machine.
   std::optional<uint64_t> memory_exceeded;
   bool case_gave_up = false;  ///< its report told of a failure or a skip while it still ran
@@ -102,6 +112,7 @@ struct Outcome {
   bool numbered = false;              ///< as in Recipe
   std::optional<ProcessOutcome> launcher;
   bool timed_out = false;
+  bool stalled = false;
   bool cancelled = false;
   /// A Python host died under the sample, so this attempt says nothing about it.
   bool host_lost = false;

@@ -53,7 +53,7 @@ struct ProcessRecipe {
   Strings prefix;   ///< from `wrap`; it goes before all else
   Strings wrapper;  ///< a program and its arguments, to run the command under
   std::vector<Artifact> artifacts;
-  Observation observation = Observation::None;
+  Observers observers;
   std::string problem;  ///< why it cannot be started, if that is known beforehand
 };
 
@@ -70,6 +70,7 @@ struct Recipe {
   std::optional<std::string> input;  ///< for rank 0
   std::string input_file;            ///< in place of `input`
   Seconds timeout{};
+  std::optional<Seconds> stall_timeout;
   std::vector<Regex> watched;
   /// The ranks above 0 start only when rank 0 initialises MPI. If it never does, it was a serial program.
   bool peers_on_demand = false;

@@ -30,10 +30,10 @@ bool Variant::runs_python() const {
          std::ranges::count(programs, Language::Python, &Sample::language) > 0;
 }
 
-Seconds Variant::timeout() const {
-  const Seconds scaled = settings->timeout * settings->timeout_scale;
-  if (!is_wrapped()) return scaled;
-  return scaled * (settings->sanitize.slowdown > 0 ? settings->sanitize.slowdown : wrapper->traits().slowdown);
+Seconds Variant::scaled(Seconds limit) const {
+  limit *= settings->timeout_scale;
+  if (!is_wrapped()) return limit;
+  return limit * (settings->sanitize.slowdown > 0 ? settings->sanitize.slowdown : wrapper->traits().slowdown);
 }
 
 uint64_t fingerprint(const Variant& variant) {

@@ -51,7 +51,9 @@ struct Variant {
   /// Those of its rules, and of its case.
   Strings tags() const;
   bool runs_python() const;
-  Seconds timeout() const;
+  Seconds timeout() const { return scaled(settings->timeout); }
+  /// A time limit as --timeout-scale and its wrapper stretch it.
+  Seconds scaled(Seconds limit) const;
   /// One, unless a rule has `processes`.
   int program_count() const { return programs.empty() ? 1 : static_cast<int>(programs.size()); }
   const Sample& program_of(int rank) const { return programs.empty() ? *sample : *programs[static_cast<size_t>(rank)]; }

@@ -31,6 +31,7 @@ constexpr Names<Cause, static_cast<size_t>(Cause::NotRun) + 1> kCauses{"none",
                                                                        "unexpected-pass",
                                                                        "unexpected-skip",
                                                                        "build",
+                                                                       "stall",
                                                                        "not-run"};
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/stack.hpp"
+
 namespace sr {
 
 enum class Status { Passed, Failed, Skipped, NotRun };
@@ -37,6 +39,7 @@ enum class Cause {
   UnexpectedPass,
   UnexpectedSkip,
   Build,
+  Stall,
 
   NotRun,
 };
@@ -50,13 +53,17 @@ std::optional<Cause> parse_cause(std::string_view name);
 struct Verdict {
   Cause cause = Cause::None;
   std::string reason;
-  /// For a skip: what to install or change so that the sample runs.
+  /// For a skip: what to install or change so that the sample runs. For a failure: what would give fuller stacks.
   std::string remedy;
   std::optional<int> rank;
   /// More than fits in a line, such as a diff.
   std::string detail;
+  /// Where it hung or crashed.
+  std::vector<Stack> stacks;
 
   Status status() const { return status_of(cause); }
+  /// It is then about all ranks, and `rank` is only the likeliest to blame.
+  bool is_hang() const { return cause == Cause::Timeout || cause == Cause::Stall; }
 };
 
 }  // namespace sr

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "stacks/summary.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 
@@ -51,7 +52,7 @@ std::vector<Excerpt> explain(const Result& result, size_t budget) {
   const Verdict& verdict = result.verdict;
   std::vector<const LogRef*> logs = readable_logs(result);
   const bool rank_wrote = verdict.rank && std::ranges::count(logs, verdict.rank, &LogRef::rank) > 0;
-  if (rank_wrote && verdict.cause != Cause::Timeout)
+  if (rank_wrote && !verdict.is_hang())
     std::erase_if(logs, [&](const LogRef* log) { return log->rank && log->rank != verdict.rank; });
   return excerpts_of(std::move(logs), kMostLogs, budget);
 }
@@ -60,6 +61,12 @@ std::vector<Excerpt> explain_each_rank(const Result& result, size_t budget) {
   std::vector<const LogRef*> logs = readable_logs(result);
   std::ranges::stable_sort(logs, {}, [&](const LogRef* log) { return log->rank != result.verdict.rank; });
   return excerpts_of(std::move(logs), std::max<size_t>(1, budget / kShortestExcerpt), budget);
+}
+
+std::string stacks_text(const Result& result, size_t most_stacks) {
+  const Verdict& verdict = result.verdict;
+  if (result.status() != Status::Failed) return {};
+  return printable(trim(format_stacks(verdict.stacks, result.has_ranks(), most_stacks) + "\n" + verdict.remedy));
 }
 
 size_t budget_per_failure(const RunRecord& record) {
@@ -78,7 +85,7 @@ std::string brief(std::string_view reason) {
 
 std::string full_reason(const Result& result) {
   const Verdict& verdict = result.verdict;
-  if (!verdict.rank || result.status() != Status::Failed || verdict.cause == Cause::Timeout) return verdict.reason;
+  if (!verdict.rank || result.status() != Status::Failed || verdict.is_hang()) return verdict.reason;
   return fmt::format("rank {} of {}: {}", *verdict.rank, result.ranks, verdict.reason);
 }
 

@@ -32,6 +32,9 @@ std::string brief(std::string_view reason);
 /// The reason with the rank that it came from: "rank 1 of 2: ValueError: bad shape".
 std::string full_reason(const Result& result);
 
+/// Where it hung or crashed, and what would show more, as printable lines. Empty if nothing is known.
+std::string stacks_text(const Result& result, size_t most_stacks);
+
 /// For each failure in a report. They share one limit, so that a run in which everything failed can still be opened.
 size_t budget_per_failure(const RunRecord& record);
 

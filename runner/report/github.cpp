@@ -12,6 +12,7 @@
 #include "util/environment.hpp"
 #include "util/escape.hpp"
 #include "util/fd.hpp"
+#include "util/files.hpp"
 #include "util/path.hpp"
 
 namespace sr {
@@ -29,11 +30,20 @@ std::string as_property(std::string_view text) {
   return replace_all(replace_all(as_message(text), ":", "%3A"), ",", "%2C");
 }
 
-/// As a path in the repository.
-std::string file_of(const Result& result, const RunHeader& header) {
-  const std::string path = join_path(header.folder, result.id_of_file());
-  const std::string_view workspace = own_variable("GITHUB_WORKSPACE");
-  return std::string(relative_to(path, workspace.empty() ? header.folder : workspace));
+/// The innermost source line of the stacks that lies in the repository, or else the sample's file.
+std::string location_of(const Result& result, const RunHeader& header) {
+  const std::string_view given = own_variable("GITHUB_WORKSPACE");
+  const std::string workspace(given.empty() ? header.folder : given);
+  for (const Stack& stack : result.verdict.stacks) {
+    for (const Frame& frame : stack.frames) {
+      if (frame.owner != Frame::Owner::User || frame.line == 0) continue;
+      for (const std::string& root : {workspace, real_path(workspace)}) {
+        if (is_inside(frame.file, root))
+          return fmt::format("file={},line={}", as_property(relative_to(frame.file, root)), frame.line);
+      }
+    }
+  }
+  return "file=" + as_property(relative_to(join_path(header.folder, result.id_of_file()), workspace));
 }
 
 /// Markdown that shows just this text.
@@ -57,7 +67,7 @@ std::string github_annotations(const RunRecord& record) {
   Strings lines;
   for (const Result& result : record.results) {
     if (result.status() != Status::Failed || lines.size() == kMostAnnotations) continue;
-    lines.push_back(fmt::format("::error file={},title={}::{}", as_property(file_of(result, record.header)),
+    lines.push_back(fmt::format("::error {},title={}::{}", location_of(result, record.header),
                                 as_property(result.name()),
                                 as_message(full_reason(result) + "\nreproduce: " + result.reproduce)));
   }

@@ -33,6 +33,7 @@ JsonWriter to_json(const Result& result, size_t budget) {
         .field("text", excerpt.text)
         .field("open", !verdict.rank || excerpt.log->rank == verdict.rank);
   }
+  json.field("stacks", shortened(stacks_text(result, SIZE_MAX), budget));
   return json.field("detail", printable(verdict.detail)).field("logs", logs);
 }
 

@@ -62,6 +62,10 @@ void add_case(pugi::xml_node suite, const Result& result, size_t budget) {
   set(outcome, "type", to_string(result.verdict.cause));
   std::string body = reason;
   if (!result.verdict.detail.empty()) body += "\n" + result.verdict.detail;
+  if (const std::string stacks = stacks_text(result, SIZE_MAX); !stacks.empty()) {
+    body += "\n" + shortened(stacks, budget / 2);
+    budget -= std::min(stacks.size(), budget / 2);
+  }
   if (!result.reproduce.empty()) body += "\nreproduce: " + result.reproduce;
   outcome.text() = printable(body).c_str();
   if (failed) add_output(test, result, budget);

@@ -16,6 +16,7 @@ namespace {
 
 constexpr size_t kMostFailures = 50;
 constexpr size_t kMostReasonsPerCause = 10;
+constexpr size_t kMostStacks = 8;
 constexpr size_t kExcerptBytes = 8192;
 constexpr size_t kStderrLines = 20;
 constexpr size_t kStdoutLines = 8;
@@ -28,8 +29,7 @@ void print_end(Terminal& terminal, std::string_view text, size_t most) {
 
 void print_failure(Terminal& terminal, const Result& result) {
   const Verdict& verdict = result.verdict;
-  const std::string rank =
-      verdict.rank && verdict.cause != Cause::Timeout ? fmt::format(", rank {}", *verdict.rank) : "";
+  const std::string rank = verdict.rank && !verdict.is_hang() ? fmt::format(", rank {}", *verdict.rank) : "";
   terminal.line("");
   terminal.line(terminal.styled(Style::Bad, fmt::format("── {}{} ──", printable_line(result.name()), rank)));
   const bool has_lines = contains(verdict.detail, "\n");
@@ -42,6 +42,10 @@ void print_failure(Terminal& terminal, const Result& result) {
               excerpt.log->stream() != "stdout" || excerpts.size() == 1 ? kStderrLines : kStdoutLines);
   }
   if (has_lines) terminal.line(trim(printable(verdict.detail)));
+  if (const std::string stacks = stacks_text(result, kMostStacks); !stacks.empty()) {
+    terminal.line(terminal.styled(Style::Faint, verdict.is_hang() ? "(where it hung)" : "(where it crashed)"));
+    terminal.line(stacks);
+  }
 
   const auto field = [&](std::string_view name, std::string_view value) {
     terminal.line(terminal.styled(Style::Faint, fmt::format("{:<11}", name)) + printable_line(value));

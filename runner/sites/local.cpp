@@ -1,11 +1,15 @@
 #include "sites/local.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "machine/cores.hpp"
+#include "stacks/summary.hpp"
 #include "util/files.hpp"
 #include "util/interrupt.hpp"
 #include "util/job_control.hpp"
+#include "util/stack_request.hpp"
 
 namespace sr {
 namespace {
@@ -22,6 +26,20 @@ Environment take_common_environment(std::vector<ProcessRecipe>& ranks) {
   for (ProcessRecipe& rank : ranks)
     std::erase_if(rank.command.env, [&](const auto& entry) { return common.contains(entry.first); });
   return common;
+}
+
+Notice notice_of(const StackAnswer& answer, const Plan& plan) {
+  constexpr size_t kMostStacks = 8;
+  const auto& [stacks, advice] = answer.snapshot;
+  const std::string summary = summarise(stacks, has_ranks(plan.launch));
+  const std::string where = summary.empty() ? "" : ": " + summary;
+  if (answer.purpose == StackPurpose::Stall) {
+    return {Notice::Level::Warning,
+            fmt::format("{} has been blocked in MPI for {:.0f}s{}{}", plan.id, answer.seconds.count(), where,
+                        plan.settings->stall_timeout ? "" : "; --stall-timeout would end it")};
+  }
+  return {Notice::Level::Answer, fmt::format("{}, after {:.1f}s{}", plan.id, answer.seconds.count(), where),
+          std::string(trim(format_stacks(stacks, has_ranks(plan.launch), kMostStacks) + "\n" + advice))};
 }
 
 }  // namespace
@@ -70,7 +88,7 @@ ImportPrefix* LocalSite::expect(const ProcessRecipe& process, int rank) {
     command.env = overlaid(std::move(command.env), process.command.env);
     return with_temp_folder(std::move(command), temp_folder);
   };
-  return supervisor_.hosts().expect({process.command.env, rank, process.observation, python->interpreter}, host_command,
+  return supervisor_.hosts().expect({process.command.env, rank, process.observers, python->interpreter}, host_command,
                                     *python->shared_imports);
 }
 
@@ -101,6 +119,9 @@ JobSpec LocalSite::make_spec(JobRequest& request, const std::string& temp_folder
   const Plan* const plan = request.plan;
   spec.on_note = [this, plan](const std::string& note) {
     listener_.on_notice({Notice::Level::Detail, plan->id + " starts cold or partly so: " + note});
+  };
+  spec.on_stacks = [this, plan](const StackAnswer& answer) {
+    if (answer.purpose != StackPurpose::Final) listener_.on_notice(notice_of(answer, *plan));
   };
   if (listener_.on_line) {
     spec.on_line = [this, plan](std::optional<int> rank, std::string_view line) {
@@ -142,6 +163,7 @@ JobId LocalSite::start(JobRequest request) {
 
 News LocalSite::wait() {
   if (JobControl::is_stop_requested()) supervisor_.pause_while(JobControl::stop);
+  if (stack_request::take()) supervisor_.request_stacks(StackPurpose::Requested);
   News news = supervisor_.step();
   for (const FinishedJob& finished : news.finished) {
     const std::string folder = holdings_.extract(finished.job).mapped().job_folder;

@@ -11,12 +11,15 @@
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/json.hpp"
+#include "util/names.hpp"
 #include "util/path.hpp"
 
 namespace sr {
 namespace {
 
 using Json = nlohmann::json;
+
+constexpr Names<Frame::Owner, 3> kOwners{"user", "library", "api"};
 
 Json parse(std::string_view text) {
   constexpr int kDeepest = 8;
@@ -102,10 +105,25 @@ std::string log_path(const Json& log, const LineContext& context) {
   return join_path(run + "/logs", file_name(log.at("file").get<std::string>()));
 }
 
+std::vector<Stack> read_stacks(const Json& list, const LineContext& context) {
+  std::vector<Stack> stacks;
+  for (const Json& item : list) {
+    Stack stack{item.at("ranks"), item.value("process", ""), item.value("main_thread", true)};
+    for (const Json& frame : item.at("frames")) {
+      stack.frames.push_back({frame.at("function"), context.relocation(frame.value("file", "")), frame.value("line", 0),
+                              frame.value("module", ""),
+                              kOwners.parse(frame.value("owner", "")).value_or(Frame::Owner::Library)});
+    }
+    stacks.push_back(std::move(stack));
+  }
+  return stacks;
+}
+
 Result read_result(const Json& line, const LineContext& context, const FileSets& sets) {
   Result result = read_planned(line, context);
   result.verdict = {parse_cause(line.at("cause").get<std::string>()).value_or(Cause::NotRun), line.value("reason", ""),
                     line.value("remedy", ""), optional_number(line, "rank"), line.value("detail", "")};
+  if (line.contains("stacks")) result.verdict.stacks = read_stacks(line["stacks"], context);
   result.attempts = line.at("attempts");
   result.seconds = Seconds(line.at("seconds").get<double>());
   result.started = Seconds(line.at("started").get<double>());
@@ -283,6 +301,7 @@ std::string result_line(const Result& result, const LineContext& context) {
   if (!verdict.remedy.empty()) line.field("remedy", verdict.remedy);
   if (!verdict.detail.empty()) line.field("detail", verdict.detail);
   if (verdict.rank) line.field("rank", verdict.rank);
+  if (!verdict.stacks.empty()) line.field("stacks", stacks_to_json(verdict.stacks));
   std::vector<JsonWriter> logs(result.logs.size());
   for (size_t i = 0; i < logs.size(); ++i) {
     const LogRef& log = result.logs[i];
@@ -302,6 +321,21 @@ std::string result_line(const Result& result, const LineContext& context) {
 
 std::string end_line(Seconds seconds) {
   return JsonWriter().field("record", "end").field("seconds", seconds).text() + "\n";
+}
+
+std::vector<JsonWriter> stacks_to_json(const std::vector<Stack>& stacks) {
+  std::vector<JsonWriter> list;
+  for (const Stack& stack : stacks) {
+    std::vector<JsonWriter> frames;
+    for (const Frame& frame : stack.frames) {
+      JsonWriter& json = frames.emplace_back();
+      json.field("function", frame.function).field("file", frame.file).field("line", frame.line);
+      json.field("module", frame.module).field("owner", kOwners.name(frame.owner));
+    }
+    JsonWriter& json = list.emplace_back().field("ranks", stack.ranks).field("process", stack.process);
+    json.field("main_thread", stack.is_main_thread).field("frames", frames);
+  }
+  return list;
 }
 
 FileSetPtr parse_files_line(std::string_view text) {

@@ -5,6 +5,7 @@
 
 #include "store/record.hpp"
 #include "store/relocation.hpp"
+#include "util/json.hpp"
 
 // The journal's lines. docs/results.md describes the format.
 namespace sr {
@@ -26,6 +27,9 @@ std::string unselected_line(const Unselected& sample, const LineContext& context
 std::string files_line(const FileSet& set);
 std::string result_line(const Result& result, const LineContext& context);
 std::string end_line(Seconds seconds);
+
+/// As in the journal and the JSON report.
+std::vector<JsonWriter> stacks_to_json(const std::vector<Stack>& stacks);
 
 /// By key.
 using FileSets = std::unordered_map<uint64_t, FileSetPtr>;

@@ -15,9 +15,9 @@
 namespace sr {
 namespace {
 
-void find_missing_shards(const std::vector<Snapshot>& snapshots, Merged& merged) {
+void find_missing_shards(const std::vector<FolderSnapshot>& snapshots, Merged& merged) {
   std::map<std::string, std::pair<int, std::set<int>>> labels;
-  for (const Snapshot& snapshot : snapshots) {
+  for (const FolderSnapshot& snapshot : snapshots) {
     for (const Shard shard : snapshot.shards) {
       auto& [count, present] = labels[snapshot.record.header.label];
       if (count != 0 && count != shard.count) {
@@ -41,8 +41,8 @@ void find_missing_shards(const std::vector<Snapshot>& snapshots, Merged& merged)
 }
 
 /// Whether both are runs in one results folder, and the later one went over some samples again, as after a fix.
-bool is_rerun(const Snapshot& later, const Snapshot& earlier) {
-  const auto runs_folder = [](const Snapshot& snapshot) {
+bool is_rerun(const FolderSnapshot& later, const FolderSnapshot& earlier) {
+  const auto runs_folder = [](const FolderSnapshot& snapshot) {
     return std::string(parent_folder(real_path(snapshot.source)));
   };
   return later.record.header.partial && file_name(runs_folder(later)) == "runs" &&
@@ -54,7 +54,7 @@ class Merger {
  public:
   explicit Merger(std::vector<Result>& results) : results_(results) {}
 
-  void add(Result result, const Snapshot& from) {
+  void add(Result result, const FolderSnapshot& from) {
     std::vector<size_t>& places = places_of(result);
     const auto same_leg = std::ranges::find_if(places, [&](size_t place) { return gives_way(place, result, from); });
     if (same_leg == places.end()) {
@@ -89,7 +89,7 @@ class Merger {
   }
 
   /// Whether the result at `place` and `later` are of one leg, so that only one of them is shown.
-  bool gives_way(size_t place, const Result& later, const Snapshot& from) const {
+  bool gives_way(size_t place, const Result& later, const FolderSnapshot& from) const {
     const Result& earlier = results_[place];
     const Conditions& before = earlier.conditions;
     const Conditions& after = later.conditions;
@@ -105,8 +105,8 @@ class Merger {
   }
 
   std::vector<Result>& results_;
-  std::vector<const Snapshot*> sources_;     ///< of each result
-  std::vector<std::vector<size_t>> places_;  ///< for each sample, its results
+  std::vector<const FolderSnapshot*> sources_;  ///< of each result
+  std::vector<std::vector<size_t>> places_;     ///< for each sample, its results
   std::unordered_map<std::string, size_t> by_identity_;
   std::unordered_map<std::string, size_t> by_id_;
 };
@@ -115,23 +115,23 @@ class Merger {
 
 Merged load_merged(const Strings& folders) {
   Merged merged;
-  std::vector<Snapshot> snapshots;
+  std::vector<FolderSnapshot> snapshots;
   for (const std::string& given : folders) {
-    std::vector<Snapshot> own = load_snapshots(given, merged);
+    std::vector<FolderSnapshot> own = load_snapshots(given, merged);
     if (own.empty()) throw UsageError("there are no stored results in '" + given + "'");
     std::ranges::move(own, std::back_inserter(snapshots));
   }
-  std::ranges::stable_sort(snapshots, {}, [](const Snapshot& snapshot) { return snapshot.record.header.began; });
+  std::ranges::stable_sort(snapshots, {}, [](const FolderSnapshot& snapshot) { return snapshot.record.header.began; });
   RunRecord& record = merged.record;
   record.header = snapshots.back().record.header;
   find_missing_shards(snapshots, merged);
-  for (const Snapshot& snapshot : snapshots) record.seconds += snapshot.record.seconds;
+  for (const FolderSnapshot& snapshot : snapshots) record.seconds += snapshot.record.seconds;
   if (snapshots.size() == 1) {
     record.results = std::move(snapshots.front().record.results);
     return merged;
   }
   Merger merger(record.results);
-  for (Snapshot& snapshot : snapshots) {
+  for (FolderSnapshot& snapshot : snapshots) {
     for (Result& result : snapshot.record.results) merger.add(std::move(result), snapshot);
   }
   merger.label_duplicates();

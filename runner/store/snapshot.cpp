@@ -87,7 +87,7 @@ class Overlay {
     return snapshot_.record.results.size() - before;
   }
 
-  Snapshot take() { return std::move(snapshot_); }
+  FolderSnapshot take() { return std::move(snapshot_); }
   bool has_earlier_failures() const { return has_earlier_failures_; }
 
  private:
@@ -106,12 +106,13 @@ class Overlay {
 
   const History& history_;
   const RunRecord& newest_;
-  Snapshot snapshot_;
+  FolderSnapshot snapshot_;
   std::unordered_set<std::string> seen_;
   bool has_earlier_failures_ = false;
 };
 
-Snapshot overlay(const History& history, const RunRecord& newest, const std::vector<StoredRun>& runs, Merged& merged) {
+FolderSnapshot overlay(const History& history, const RunRecord& newest, const std::vector<StoredRun>& runs,
+                       Merged& merged) {
   Overlay overlay(history, newest);
   for (const StoredRun& run : runs) {
     const RunHeader& header = run.record.header;
@@ -125,16 +126,16 @@ Snapshot overlay(const History& history, const RunRecord& newest, const std::vec
     merged.notes.emplace_back(
         "a failure stands until the sample changes, or runs again under the same --python and --mpiexec");
   }
-  Snapshot snapshot = overlay.take();
+  FolderSnapshot snapshot = overlay.take();
   if (others > 0 || snapshot.shards.size() > 1) std::ranges::stable_sort(snapshot.record.results, {}, &Result::id);
   return snapshot;
 }
 
 }  // namespace
 
-std::vector<Snapshot> load_snapshots(const std::string& given, Merged& merged) {
+std::vector<FolderSnapshot> load_snapshots(const std::string& given, Merged& merged) {
   const std::string folder = absolute_path(given);
-  std::vector<Snapshot> snapshots;
+  std::vector<FolderSnapshot> snapshots;
   if (exists(journal_path(folder))) {
     for (StoredRun& run : read_runs({real_path(folder)}, merged.warnings)) {
       const Shard shard = run.record.header.shard;

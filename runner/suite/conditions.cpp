@@ -48,6 +48,7 @@ Conditions ConditionsBuilder::of(const Plan& plan) {
   setup.add(plan.placement.has_value()).add(std::bit_cast<uint64_t>(plan.timeout().count()));
   setup.add_each(settings.wrap.argv).add_each(settings.mpiexec_args).add(static_cast<int>(settings.run_lines));
   setup.add(settings.retries).add(settings.repeats).add(options_.update_golden && !settings.golden.empty());
+  if (settings.stall_timeout) setup.add(std::bit_cast<uint64_t>(settings.stall_timeout->count()));
   if (plan.verdict) {
     setup.add(to_string(plan.verdict->cause));
   } else if (plan.runs_python()) {

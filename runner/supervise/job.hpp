@@ -5,6 +5,7 @@
 #include "keeper/channel.hpp"
 #include "model/news.hpp"
 #include "model/outcome.hpp"
+#include "supervise/job_spec.hpp"
 #include "util/clock.hpp"
 
 namespace sr {
@@ -26,6 +27,8 @@ class Job {
     --unclassified_;
     take_rank_end(index, how);
   }
+  /// Has the stacks of its ranks taken, for JobSpec::on_stacks.
+  virtual void request_stacks(StackPurpose purpose) = 0;
   /// Ends it without a verdict.
   virtual void cancel(bool at_once) = 0;
   /// Whether a program is on its way to being started, and would be missed by `set_paused`.

@@ -10,6 +10,18 @@ namespace sr {
 
 class ImportPrefix;
 
+enum class StackPurpose {
+  Final,  ///< the job is about to be ended
+  Stall,
+  Requested,
+};
+
+struct StackAnswer {
+  StackPurpose purpose;
+  Seconds seconds;  ///< for which the job has been blocked, or else has run
+  Snapshot snapshot;
+};
+
 /// A recipe that a site has made ready to run: each command has its temporary folder and its whole environment. Under a
 /// launcher, it has only what is added to the environment that the launcher gives the rank.
 struct JobSpec : Recipe {
@@ -26,6 +38,11 @@ struct JobSpec : Recipe {
   std::function<void(std::optional<int> rank, std::string_view line)> on_line;
   /// Optional. Called when a rank is about to initialise MPI.
   std::function<void(const ProcessOutcome&)> on_mpi_init;
+  /// Optional. Hears where the ranks are.
+  std::function<void(const StackAnswer&)> on_stacks;
+  /// On a node: hears for how long the rank has been blocked in MPI, and that it has timed out. Only the runner, which
+  /// sees all ranks, then ends it.
+  std::function<void(Seconds blocked, bool timed_out)> on_standstill;
   /// Optional. Hears why a script did not start warm.
   std::function<void(const std::string&)> on_note;
 

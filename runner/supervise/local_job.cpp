@@ -11,11 +11,18 @@ constexpr Seconds kTimeoutGrace{2};
 constexpr Seconds kPeerGrace{0.5};
 /// For MPI to say why it ends the job, and to flush the files of a rank that aborts.
 constexpr Seconds kNoticePatience{2};
+constexpr Seconds kLookInterval{0.25};
+constexpr Seconds kRunnerPatience{20};
 
 }  // namespace
 
 LocalJob::LocalJob(uint64_t id, JobSpec spec, Services services)
-    : id_(id), spec_(std::move(spec)), services_(services), ends_(spec_.ranks.size()) {
+    : id_(id),
+      spec_(std::move(spec)),
+      services_(services),
+      ends_(spec_.ranks.size()),
+      inspector_(spec_, ranks_, services),
+      stall_policy_(spec_) {
   outcome_.numbered = spec_.numbered;
   watchlist_.patterns = spec_.watched;
   watchlist_.matches.resize(spec_.watched.size());
@@ -62,7 +69,10 @@ void LocalJob::advance() {
   Poller& poller = services_.poller;
   const auto is_done = [](Rank& rank) { return rank.process().is_done(); };
   if (!stopping_) check_timeout();
-  if (!std::ranges::all_of(ranks_, is_done)) return;
+  if (!stopping_) watch_calls();
+  if (auto answer = inspector_.advance()) take_answer(std::move(*answer));
+  if (stop_deadline_ && poller.reached(*stop_deadline_)) stop(kTimeoutGrace);
+  if (!std::ranges::all_of(ranks_, is_done) || inspector_.is_busy()) return;
 
   // A launcher takes up to seconds to end in good order, and all it would clean up is in folders of the runner's.
   if (launcher_ && stopping_) launcher_->stop(poller, Seconds(0));
@@ -95,9 +105,52 @@ void LocalJob::check_timeout() {
   const Seconds left = spec_.timeout - stopwatch_->elapsed_at(is_over ? *exited : poller.woke());
   if (left <= Seconds(0)) {
     outcome_.timed_out = true;
-    stop(kTimeoutGrace, true);
+    request_stacks(StackPurpose::Final);
+    if (spec_.on_standstill) spec_.on_standstill(blocked_, true);
   } else if (!is_over) {
     poller.reached(poller.now() + left);
+  }
+}
+
+void LocalJob::watch_calls() {
+  Poller& poller = services_.poller;
+  if (!ranks_.front().calls().has_tables() && blocked_ == Seconds(0) && !ranks_.front().process().is_done()) return;
+  if (!poller.reached(next_look_)) return;
+  next_look_ = poller.now() + kLookInterval;
+  poller.reached(next_look_);
+  std::optional<Seconds> shortest;
+  for (Rank& rank : ranks_) {
+    if (rank.process().is_done()) continue;
+    const Seconds own = rank.calls().look(poller.now(), rank.process().bytes_written());
+    shortest = std::min(own, shortest.value_or(own));
+  }
+  blocked_ = shortest.value_or(Seconds(0));
+  if (spec_.on_standstill) return spec_.on_standstill(blocked_, false);
+  const StallPolicy::Action action = stall_policy_.decide(blocked_);
+  outcome_.stalled = action == StallPolicy::Action::End;
+  if (action != StallPolicy::Action::None) request_stacks(outcome_.stalled ? StackPurpose::Final : StackPurpose::Stall);
+}
+
+void LocalJob::request_stacks(StackPurpose purpose) {
+  if (stopping_ && purpose == StackPurpose::Final) return;
+  inspector_.request(purpose);
+  if (purpose != StackPurpose::Final) return;
+  stopping_ = true;
+  for (Rank& rank : ranks_) rank.process().mark_stopped();
+}
+
+void LocalJob::take_answer(StackAnswer answer) {
+  answer.seconds = answer.purpose == StackPurpose::Stall ? blocked_
+                   : stopwatch_                          ? stopwatch_->elapsed_at(Clock::now())
+                                                         : Seconds(0);
+  if (spec_.on_stacks) spec_.on_stacks(answer);
+  if (answer.purpose != StackPurpose::Final) return;
+  has_final_stacks_ = true;
+  // On a node, the other ranks must still be where they were when their stacks are taken.
+  if (spec_.on_standstill && ranks_.front().process().is_running()) {
+    stop_deadline_ = services_.poller.now() + kRunnerPatience;
+  } else {
+    stop(kTimeoutGrace);
   }
 }
 
@@ -172,13 +225,14 @@ void LocalJob::watch_launcher() {
   if (gone && !stopping_ && (status != 0 || std::ranges::any_of(ranks_, is_unfinished))) stop(Seconds(0));
 }
 
-void LocalJob::stop(Seconds grace, bool dump_stacks) {
+void LocalJob::stop(Seconds grace) {
+  stop_deadline_.reset();
   stopping_ = true;
   services_.poller.hurry();
   for (size_t i = 0; i < ranks_.size(); ++i) {
     ranks_[i].process().stop(
         services_.poller, grace,
-        dump_stacks && spec_.ranks[i].python && spec_.ranks[i].wrapper.empty() && spec_.ranks[i].prefix.empty());
+        has_final_stacks_ && spec_.ranks[i].python && spec_.ranks[i].wrapper.empty() && spec_.ranks[i].prefix.empty());
   }
 }
 
@@ -196,6 +250,12 @@ void LocalJob::take_call(Channel channel, Message message) {
   if (index >= ranks_.size()) return;
   has_called_ = true;
   if (message.name() == "rank") return ranks_[index].attach(std::move(channel), std::move(message));
+  if (message.name() == "crash") {
+    if (auto thread = read_held_thread(std::move(channel), std::move(message)))
+      inspector_.take_crash(index, std::move(*thread));
+    return;
+  }
+  if (!message.fds.empty()) ranks_[index].calls().add(channel.peer(), message.fds.front());
   Process& process = ranks_[index].process();
   process.take_call(message);
   if (message.name() != "mpi") return;

@@ -5,8 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "supervise/inspector.hpp"
 #include "supervise/job.hpp"
 #include "supervise/rank.hpp"
+#include "supervise/stall_policy.hpp"
 #include "supervise/stopwatch.hpp"
 
 namespace sr {
@@ -20,6 +22,7 @@ class LocalJob final : public Job {
 
   void advance() override;
   void take_call(Channel channel, Message message) override;
+  void request_stacks(StackPurpose purpose) override;
   void cancel(bool at_once) override;
   bool is_starting() override;
   void set_paused(bool paused) override;
@@ -40,7 +43,9 @@ class LocalJob final : public Job {
   void react_to_ends();
   void end_after_failure();
   void watch_launcher();
-  void stop(Seconds grace, bool dump_stacks = false);
+  void watch_calls();
+  void take_answer(StackAnswer answer);
+  void stop(Seconds grace);
 
   uint64_t id_;
   JobSpec spec_;
@@ -50,6 +55,13 @@ class LocalJob final : public Job {
   std::vector<End> ends_;
   std::unique_ptr<Process> launcher_;
   Outcome outcome_;
+  Inspector inspector_;
+  StallPolicy stall_policy_;
+  Instant next_look_;
+  Seconds blocked_{};
+  bool has_final_stacks_ = false;
+  /// On a node: when it ends the rank although the runner has not said so.
+  std::optional<Instant> stop_deadline_;
 
   std::optional<Stopwatch> stopwatch_;
   bool has_called_ = false;  ///< since the last `advance`

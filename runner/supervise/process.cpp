@@ -91,7 +91,12 @@ void Process::take(const Message& message, Poller& poller) {
     state_ = State::Unstarted;
   } else if (message.name() == "exited") {
     const Instant time{std::chrono::nanoseconds(message.number(2))};
-    if (!stopped_at_ || time < *stopped_at_) take_exit(static_cast<int>(message.number(1)), time);
+    // One that was held in the crash handler had died by then, whatever killed it in the end.
+    if (crashed_process_ == pid_) {
+      take_exit(outcome_.crash->signal, crashed_at_);
+    } else if (!stopped_at_ || time < *stopped_at_) {
+      take_exit(static_cast<int>(message.number(1)), time);
+    }
     state_ = State::Lingering;
     lingering_since_ = poller.now();
     next_look_ = lingering_since_ + kLeakGrace;
@@ -139,6 +144,20 @@ void Process::look_for_leaks(Poller& poller) {
   stop(poller, Seconds(0));
 }
 
+void Process::mark_stopped() {
+  if (stopped_at_ || state_ == State::Unstarted || state_ == State::Done) return;
+  stopped_at_ = Clock::now();
+  outcome_.alive_at_stop = state_ != State::Lingering;
+}
+
+bool Process::take_crash(pid_t process, int signal, bool is_stack_overflow) {
+  if (state_ == State::Done || stopped_at_ || crashed_process_ == pid_) return false;
+  crashed_process_ = process;
+  crashed_at_ = Clock::now();
+  outcome_.crash = {signal, is_stack_overflow};
+  return true;
+}
+
 void Process::stop(Poller& poller, Seconds grace, bool dump_stack) {
   if (state_ == State::Unstarted) finish();
   if (state_ == State::Done) return;
@@ -148,8 +167,7 @@ void Process::stop(Poller& poller, Seconds grace, bool dump_stack) {
     next_step_ = std::min(next_step_, poller.now() + grace);
     return;
   }
-  stopped_at_ = Clock::now();
-  outcome_.alive_at_stop = state_ != State::Lingering;
+  mark_stopped();
   grace_ = grace;
   ending_ = Ending::Dumping;
   next_step_ = poller.now();
@@ -212,7 +230,7 @@ void Process::set_paused(bool paused) {
 }
 
 void Process::take_call(const Message& message) {
-  if (state_ == State::Done || ending_ != Ending::None) return;
+  if (state_ == State::Done || stopped_at_) return;
   MpiEvidence& mpi = outcome_.mpi;
   const auto number = static_cast<int>(message.number(4));
   if (message.name() == "hooked") {

@@ -33,12 +33,22 @@ class Process {
   /// A later call can only bring the SIGKILL forward.
   void stop(Poller& poller, Seconds grace, bool dump_stack = false);
 
+  /// From now on, how it ends says nothing about it. `stop` implies this.
+  void mark_stopped();
+
   /// SIGSTOP for the whole tree, or SIGCONT for what that stopped.
   void set_paused(bool paused);
 
   /// A "report", "hooked" or "loaded" from its Python, or an "mpi" from the observer library.
   void take_call(const Message& message);
 
+  /// The signal is about to kill `process`, which is the program or a descendant. False if that no longer matters.
+  bool take_crash(pid_t process, int signal, bool is_stack_overflow);
+
+  pid_t pid() const { return pid_; }
+  pid_t keeper_pid() const { return keeper_.pid; }
+  uint64_t bytes_written() const { return out_.size() + err_.size(); }
+  bool is_running() const { return state_ == State::Running; }
   bool is_unstarted() const { return state_ == State::Unstarted; }
   bool is_starting() const { return state_ == State::Starting; }
   bool is_done() const { return state_ == State::Done; }
@@ -77,6 +87,8 @@ class Process {
   bool keeps_descendants_ = false;
   bool has_left_descendants_ = false;
   pid_t pid_ = 0;
+  pid_t crashed_process_ = -1;
+  Instant crashed_at_;
   uint64_t earlier_oom_kills_ = 0;
 
   std::optional<Instant> exit_time_;

@@ -23,7 +23,7 @@ Process::Output output_of(const Recipe& job, const ProcessRecipe& process) {
   using Output = Process::Output;
   if (job.streams != Recipe::Streams::Separate)
     return job.streams == Recipe::Streams::OnePipe ? Output::OnePipe : Output::BothOnTerminal;
-  return process.observation == Observation::Terminal ? Output::StdoutOnTerminal : Output::Pipes;
+  return process.observers.mpi == Observation::Terminal ? Output::StdoutOnTerminal : Output::Pipes;
 }
 
 }  // namespace
@@ -112,7 +112,7 @@ void Rank::start_with(Keeper keeper, Strings prefix) {
     command.env = overlaid(parse_environment(given), command.env);
     handovers = decode_targets(hello_.word(kHelloTargets), hello_.fds);
   }
-  if (!search_.host) preload_observer(command.env, recipe_.observation, token_, services_.workspace);
+  if (!search_.host) preload_observers(command.env, recipe_.observers, token_, services_.workspace);
   command.argv.insert(command.argv.begin(), recipe_.prefix.begin(), recipe_.prefix.end());
   const Fd input = index_ == 0 ? open_input(job_) : Fd();
   handovers.push_back({input ? input.get() : null_device(), 0});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervise/artifacts.hpp"
+#include "supervise/call_watch.hpp"
 #include "supervise/job_spec.hpp"
 #include "supervise/process.hpp"
 #include "warm/host_pool.hpp"
@@ -32,6 +33,7 @@ class Rank {
   void release();
 
   Process& process() { return process_; }
+  CallWatch& calls() { return calls_; }
   bool lost_its_host() const { return lost_its_host_; }
 
  private:
@@ -46,6 +48,7 @@ class Rank {
   std::string token_;
   Services services_;
   Process process_;
+  CallWatch calls_;
   std::optional<Artifacts> artifacts_;
   HostSearch search_;
   Instant next_look_;

@@ -47,6 +47,10 @@ void Supervisor::cancel_all(bool at_once) {
   for (auto& entry : jobs_) entry.second->cancel(at_once);
 }
 
+void Supervisor::request_stacks(StackPurpose purpose) {
+  for (auto& entry : jobs_) entry.second->request_stacks(purpose);
+}
+
 void Supervisor::pause_while(const std::function<void()>& pause) {
   constexpr Seconds kStartPatience{1};
   if (!pause_deadline_) pause_deadline_ = poller_.now() + kStartPatience;

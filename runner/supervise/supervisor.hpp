@@ -28,6 +28,7 @@ class Supervisor {
   void classify(const EndedRank& rank, RankEnd how) { jobs_.at(rank.job)->classify(rank.index, how); }
 
   void cancel_all(bool at_once);
+  void request_stacks(StackPurpose purpose);
 
   /// Keeps every job stopped while `pause` runs, which then is no part of their time. If a program is just being
   /// started, it does nothing: call it again after the next step.

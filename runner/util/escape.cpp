@@ -57,6 +57,12 @@ size_t utf8_length(std::string_view text) {
   return decode(text).second;
 }
 
+std::string encode_utf8(int code) {
+  std::string bytes(4, '\0');
+  bytes.resize(static_cast<size_t>(utf8proc_encode_char(code, reinterpret_cast<utf8proc_uint8_t*>(bytes.data()))));
+  return bytes;
+}
+
 size_t display_width(std::string_view text) {
   return static_cast<size_t>(utf8proc_charwidth(decode(text).first));
 }

@@ -10,6 +10,8 @@ namespace sr {
 
 /// The length of the valid UTF-8 character that starts `text`, or 0.
 size_t utf8_length(std::string_view text);
+/// Nothing for a number that is no character.
+std::string encode_utf8(int code);
 /// The columns that the character which starts `text` takes on a terminal.
 size_t display_width(std::string_view text);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "mpi/messages.hpp"
+#include "stacks/summary.hpp"
 #include "util/escape.hpp"
 #include "verdict/error_line.hpp"
 #include "verdict/judge_process.hpp"
@@ -196,29 +197,56 @@ std::string last_words_of_live_ranks(const Outcome& outcome) {
   return text;
 }
 
-Verdict judge_timeout(const Outcome& outcome, const Plan& plan) {
-  Verdict verdict{Cause::Timeout, fmt::format("timed out after {:g}s", plan.timeout().count())};
+/// What is known of the ranks without their stacks.
+std::string describe_survivors(const Outcome& outcome, const Plan& plan, const std::vector<int>& alive) {
+  if (!alive.empty()) return "; " + name_ranks(alive) + " still alive";
+  if (!outcome.ranks.front().started) return "; the launcher started no rank";
+  return outcome.elapsed < plan.timeout() ? "; the ranks had ended, the launcher had not" : "";
+}
+
+/// For a timeout or a stall.
+Verdict judge_hang(const Outcome& outcome, const Plan& plan) {
+  std::vector<Snapshot> snapshots;
+  std::vector<int> alive;
+  std::vector<int> unseen;
+  std::vector<int> exited;
+  for (size_t rank = 0; rank < outcome.ranks.size(); ++rank) {
+    const ProcessOutcome& process = outcome.ranks[rank];
+    snapshots.push_back(process.snapshot);
+    if (process.alive_at_stop) alive.push_back(static_cast<int>(rank));
+    if (process.alive_at_stop && summarise(process.snapshot.stacks, true).empty()) unseen.push_back(alive.back());
+    if (process.status) exited.push_back(static_cast<int>(rank));
+  }
+  auto [stacks, advice] = combine(snapshots);
+  const std::string where = summarise(stacks, outcome.numbered);
+  Verdict verdict{outcome.stalled ? Cause::Stall : Cause::Timeout,
+                  outcome.stalled ? "stalled" : fmt::format("timed out after {:g}s", plan.timeout().count()),
+                  std::move(advice)};
+  verdict.stacks = std::move(stacks);
+  if (!where.empty()) verdict.reason += (where.starts_with("in ") ? " " : ": ") + where;
   if (!outcome.numbered) return verdict;
   if (std::ssize(outcome.ranks) < plan.processes) {
     verdict.reason += "; it was not seen to initialise MPI, so it ran alone. launch = \"mpi\" starts all ranks at once";
     return verdict;
   }
-  Strings alive;
-  for (size_t rank = 0; rank < outcome.ranks.size(); ++rank) {
-    if (!outcome.ranks[rank].alive_at_stop) continue;
-    alive.push_back(std::to_string(rank));
-    if (!verdict.rank) verdict.rank = static_cast<int>(rank);
-  }
-  if (alive.empty() && !outcome.ranks.front().started) {
-    verdict.reason += "; the launcher started no rank";
-  } else if (alive.empty() && outcome.elapsed < plan.timeout()) {
-    verdict.reason += "; the ranks had ended, the launcher had not";
-  } else if (!alive.empty()) {
-    verdict.reason +=
-        fmt::format("; {} {} still alive", alive.size() == 1 ? "rank" : "ranks", as_reason(join(alive, ", ")));
-    verdict.reason += last_words_of_live_ranks(outcome);
-  }
+  if (!alive.empty()) verdict.rank = where.empty() ? alive.front() : verdict.stacks.front().ranks.front();
+  if (where.empty() || !unseen.empty()) verdict.reason += describe_survivors(outcome, plan, unseen);
+  if (!where.empty() && !exited.empty()) verdict.reason += "; " + name_ranks(exited) + " had exited";
+  verdict.reason = as_reason(verdict.reason) + last_words_of_live_ranks(outcome);
   return verdict;
+}
+
+/// Those of the rank that is blamed come first.
+void add_crash_stacks(Verdict& verdict, const Outcome& outcome) {
+  std::vector<Snapshot> snapshots;
+  for (const ProcessOutcome& rank : outcome.ranks) {
+    if (rank.crash) snapshots.push_back(rank.crash->snapshot);
+  }
+  if (snapshots.empty()) return;
+  auto [stacks, advice] = combine(snapshots);
+  std::ranges::stable_partition(stacks, [&](const Stack& stack) { return has(stack.ranks, verdict.rank); });
+  verdict.stacks = std::move(stacks);
+  verdict.remedy = std::move(advice);
 }
 
 /// For a job in which no rank failed by its own account.
@@ -271,7 +299,7 @@ Verdict judge_job(const Outcome& outcome, const Plan& plan, JudgeFacts& facts) {
   if (verdict.cause == Cause::Exit && verdict.rank && is_open_mpi_start_failure(told_of(*verdict.rank)))
     verdict.reason = as_reason(find_mpi_complaint(told_of(*verdict.rank)).value_or(verdict.reason));
   if (verdict.status() == Status::Failed) return verdict;
-  if (outcome.timed_out) return judge_timeout(outcome, plan);
+  if (outcome.timed_out || outcome.stalled) return judge_hang(outcome, plan);
   if (auto failure = verdict.status() == Status::Passed ? judge_finalisation(outcome, plan) : std::nullopt)
     return *failure;
   if (outcome.launcher) {
@@ -300,6 +328,7 @@ Verdict judge(const Outcome& outcome, const Plan& plan, JudgeFacts& facts) {
                                      (said.empty() ? "it stopped answering" : said))};
   }
   Verdict verdict = judge_job(outcome, plan, facts);
+  if (verdict.status() == Status::Failed && !verdict.is_hang()) add_crash_stacks(verdict, outcome);
   const std::optional<NodeOutcome>& node = outcome.ranks[static_cast<size_t>(verdict.rank.value_or(0))].node;
   if (verdict.status() == Status::Failed && node && (verdict.rank || outcome.ranks.size() == 1))
     verdict.reason += " (on " + node->name + ")";

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "mpi/messages.hpp"
+#include "stacks/summary.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "verdict/error_line.hpp"
@@ -16,9 +17,17 @@ namespace sr {
 namespace {
 
 constexpr int kLoaderCode = 127;
+constexpr int kShellSignalCodes = 128;
 /// Python exits with this, whatever ended the script, when it cannot flush its standard streams.
 constexpr int kUnflushedCode = 120;
 constexpr size_t kLongestReason = 500;
+
+/// " in parse (input.c:12)", or nothing.
+std::string place_of(const Crash& crash) {
+  const std::vector<Stack>& stacks = crash.snapshot.stacks;
+  const std::string place = stacks.empty() ? "" : describe_crash(stacks.front(), crash.signal == SIGABRT);
+  return (crash.is_stack_overflow ? " (stack overflow)" : "") + (place.empty() ? "" : " " + place);
+}
 
 class ProcessJudge {
  public:
@@ -96,13 +105,14 @@ class ProcessJudge {
   }
 
   Verdict judge_signal(int status) {
-    if (WTERMSIG(status) != SIGABRT) return {Cause::Signal, describe_status(status)};
+    const bool is_located = process_.crash && process_.crash->signal == WTERMSIG(status);
+    const std::string death = describe_status(status) + (is_located ? place_of(*process_.crash) : "");
+    if (WTERMSIG(status) != SIGABRT) return {Cause::Signal, death};
     // An uncaught C++ exception or a failed assertion prints its text and then aborts.
     if (auto verdict = absence(Death::OtherExit)) return *verdict;
     const ErrorLine line = find_error_line(process_.out.tail, process_.err.tail);
     const std::string link = line.weight == ErrorLine::Weight::Error ? ": " : ", after printing: ";
-    return {Cause::Signal,
-            describe_status(status) + (line.text.empty() ? "" : link + as_reason(line.text) + absence_.advice())};
+    return {Cause::Signal, death + (line.text.empty() ? "" : link + as_reason(line.text) + absence_.advice())};
   }
 
   std::optional<Verdict> absence(Death death) {
@@ -138,6 +148,11 @@ class ProcessJudge {
 Verdict judge_process(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts) {
   Verdict verdict = ProcessJudge(process, plan, facts).judge();
   if (verdict.status() == Status::Failed) {
+    // A test framework or a shell has told of the crash in its own words.
+    const bool died_of_it = process.crash && (process.status == process.crash->signal ||
+                                              exit_code_of(process) == kShellSignalCodes + process.crash->signal);
+    if (died_of_it && !contains(verdict.reason, place_of(*process.crash)))
+      verdict.reason += "; " + describe_status(process.crash->signal) + place_of(*process.crash);
     if (const auto report = find_compiled_in_report(process.err.tail)) verdict.reason = as_reason(*report);
   }
   return process.wrapper && process.start_error.empty() ? plan.wrapper->refine(std::move(verdict), process) : verdict;

@@ -26,8 +26,8 @@ int64_t file_clock_now() {
   return nanoseconds(now);
 }
 
-Command with_preloads(Command command, Observation observation, Workspace& workspace) {
-  preload_observer(command.env, observation, "", workspace);
+Command with_preloads(Command command, Observers observers, Workspace& workspace) {
+  preload_observers(command.env, observers, "", workspace);
   // The host program has the native functions linked in. Any other interpreter is given them as a library.
   if (command.argv.front() != helper_path("python-host"))
     workspace.preload(command.env, "host-native.so", "host-native.so");
@@ -52,14 +52,13 @@ struct Host::Root {
   Keeper keeper;
 };
 
-Host::Host(Workspace& workspace, const Command& command, Observation observation, const Strings& steps,
-           Instant deadline)
+Host::Host(Workspace& workspace, const Command& command, Observers observers, const Strings& steps, Instant deadline)
     : root_(std::make_shared<Root>(workspace)), deadline_(deadline), born_(file_clock_now()) {
   auto [channel, far_end] = Channel::pair();
   channel_ = std::move(channel);
   // Its output is a pipe, as a sample's is, and it holds the reading end itself to see whether anything was printed.
   const Pipe output = make_pipe();
-  send_start(root_->keeper.channel, with_preloads(command, observation, workspace),
+  send_start(root_->keeper.channel, with_preloads(command, observers, workspace),
              {{null_device(), 0},
               {output.write.get(), 1},
               {output.write.get(), 2},

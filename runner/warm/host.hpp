@@ -19,7 +19,7 @@ class Host {
   enum class State { Warming, Ready, Failed };
 
   /// Starts an interpreter with `command`, which then imports `steps`.
-  Host(Workspace& workspace, const Command& command, Observation observation, const Strings& steps, Instant deadline);
+  Host(Workspace& workspace, const Command& command, Observers observers, const Strings& steps, Instant deadline);
   /// Forks `parent`, and the fork imports `steps`.
   Host(Host& parent, const Strings& steps, Instant deadline);
   Host(const Host&) = delete;

@@ -28,7 +28,7 @@ ImportPrefix* HostPool::expect(const HostKey& key, const std::function<Command()
                                const Strings& imports) {
   const auto [tree, is_new] = trees_.try_emplace(key);
   if (is_new) tree->second.command = host_command();
-  tree->second.observation = key.observation;
+  tree->second.observers = key.observers;
   ImportPrefix* prefix = &tree->second.root;
   ++prefix->expected;
   for (const std::string& step : imports) {
@@ -104,7 +104,7 @@ bool HostPool::warm(ImportPrefix* prefix, Poller& poller) {
   const Instant deadline = poller.now() + probe_deadline();
   const Tree& tree = tree_of(prefix);
   prefix->host = base != nullptr ? std::make_shared<Host>(*base->host, steps, deadline)
-                                 : std::make_shared<Host>(workspace_, tree.command, tree.observation, steps, deadline);
+                                 : std::make_shared<Host>(workspace_, tree.command, tree.observers, steps, deadline);
   members_.push_back({prefix, prefix->host, steps.size()});
   poller.hurry();
   return true;
@@ -155,8 +155,7 @@ void HostPool::declined(HostSearch& search, const Refusal& refusal, const Comman
       const Strings steps = prefix->steps_from(nullptr);
       const Command own{usual.argv, command.cwd,
                         overlaid(command.env, {{"TMPDIR", std::string(value_of(usual.env, "TMPDIR"))}})};
-      alternate.host =
-          std::make_shared<Host>(workspace_, own, tree.observation, steps, poller.now() + probe_deadline());
+      alternate.host = std::make_shared<Host>(workspace_, own, tree.observers, steps, poller.now() + probe_deadline());
       members_.push_back({prefix, alternate.host, steps.size()});
     }
     if (is_in(alternate.host, Host::State::Ready)) search.host = alternate.host;

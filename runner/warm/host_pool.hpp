@@ -27,7 +27,7 @@ struct HostKey {
   /// Forks of one interpreter share its hash seed, and whatever random values its imports keep. The ranks of a job must
   /// differ in those as they do under a plain launcher, or a rank's order of a set would always match its peers'.
   int rank = 0;
-  Observation observation = Observation::None;
+  Observers observers;
   Strings interpreter;
 
   auto operator<=>(const HostKey&) const = default;
@@ -70,7 +70,7 @@ class HostPool {
   struct Tree {
     ImportPrefix root;
     Command command;
-    Observation observation;
+    Observers observers;
   };
   struct Member {
     ImportPrefix* prefix;

@@ -28,7 +28,7 @@ void Sanitizer::wrap(const Plan& plan, const RecipeContext& context, ProcessReci
   // The sample's own variables win.
   process.command.env.merge(variables(plan));
   process.command.env.emplace("SAMPLE_RUNNER_TOOL", traits_.name);
-  if (process.observation == Observation::Process) process.observation = Observation::Children;
+  if (process.observers.mpi == Observation::Process) process.observers.mpi = Observation::Children;
 }
 
 Verdict Sanitizer::refine(Verdict own, const ProcessOutcome& process) const {

@@ -193,7 +193,7 @@ class Host:
             os.close(fd)
         self._fit.apply_environment(start)
         self._native.sr_renew_temp_folder()
-        self._native.sr_observe_mpi(os.fsencode(f"{start.argv[2]} {start.argv[1]}"))
+        self._native.sr_identify_rank(os.fsencode(f"{start.argv[2]} {start.argv[1]}"))
         self._watch.hand_over(start.argv[4:])
         self._refresher.refresh()
         self._teardown.arm()

@@ -22,6 +22,9 @@ SCRIPT_FOLDER = "/nonexistent/folder-of-the-script"
 
 # The runner sends this at a timeout. It is a real-time signal, which no sample is likely to use.
 DUMP_SIGNAL = _signal.SIGRTMAX - 2
+# The crash handler opens this descriptor and calls the handler of this signal; see runner/stacks/thread_report.hpp.
+REPORT_SIGNAL = _signal.SIGRTMAX - 3
+REPORT_FD = 251
 
 loaded = Loaded()
 
@@ -77,6 +80,7 @@ class Script:
         if sys.version_info < (3, 15):
             vars(sys.modules["__main__"])["__cached__"] = None
         faulthandler.register(DUMP_SIGNAL, file=2, all_threads=True)
+        faulthandler.register(REPORT_SIGNAL, file=REPORT_FD, all_threads=True)
 
     def compile(self) -> CodeType:
         try:

@@ -114,7 +114,8 @@ void PythonKind::complete(const Plan& plan, const Sample& program, const RecipeC
   recipe.environment = python.environment;
   if (embeds && plan.settings->warm && python.problem.empty())
     recipe.shared_imports = shareable_imports(program, python);
-  if (plan.needs_observer() && python.takes_preloads) process.observation = Observation::Process;
+  if (python.takes_preloads) process.observers.crashes = Observation::Process;
+  if (plan.needs_observer() && python.takes_preloads) process.observers.mpi = Observation::Process;
   if (!python.problem.empty())
     process.problem = "cannot start: " + python.problem + (plan.settings->python.empty() ? "; pass --python" : "");
   if (::access(program.path.c_str(), R_OK) != 0)

@@ -28,8 +28,11 @@ void serialize(auto& archive, Artifact& value) {
 void serialize(auto& archive, PythonRecipe& value) {
   archive(value.interpreter, value.root, value.options);
 }
+void serialize(auto& archive, Observers& value) {
+  archive(value.mpi, value.crashes);
+}
 void serialize(auto& archive, ProcessRecipe& value) {
-  archive(value.command, value.python, value.prefix, value.wrapper, value.artifacts, value.observation, value.problem);
+  archive(value.command, value.python, value.prefix, value.wrapper, value.artifacts, value.observers, value.problem);
 }
 void serialize(auto& archive, PythonError& value) {
   archive(value.types, value.text, value.message, value.missing_module, value.inside_package, value.may_quote,
@@ -40,6 +43,18 @@ void serialize(auto& archive, PythonEnding& value) {
 }
 void serialize(auto& archive, MpiEvidence& value) {
   archive(value.initialising, value.initialised, value.finalised, value.world_sizes, value.abort_code);
+}
+void serialize(auto& archive, Frame& value) {
+  archive(value.function, value.file, value.line, value.module, value.owner);
+}
+void serialize(auto& archive, Stack& value) {
+  archive(value.ranks, value.process, value.is_main_thread, value.frames);
+}
+void serialize(auto& archive, Snapshot& value) {
+  archive(value.stacks, value.advice);
+}
+void serialize(auto& archive, Crash& value) {
+  archive(value.signal, value.is_stack_overflow, value.snapshot);
 }
 void serialize(auto& archive, StreamOutcome& value) {
   archive(value.log, value.tail, value.cut);
@@ -53,10 +68,11 @@ void serialize(auto& archive, NodeOutcome& value) {
 void serialize(auto& archive, ProcessOutcome& value) {
   archive(value.started, value.start_error, value.status, value.python, value.hooked, value.loaded, value.mpi,
           value.memory_exceeded, value.case_gave_up, value.ended, value.keeper_lost, value.alive_at_stop, value.leaked,
-          value.out, value.err, value.node, value.wrapper, value.artifacts, value.rank);
+          value.out, value.err, value.node, value.wrapper, value.artifacts, value.rank, value.crash, value.snapshot);
 }
 void serialize(auto& archive, RankStatus& value) {
-  archive(value.process, value.is_final, value.timed_out, value.elapsed, value.matches);
+  archive(value.process, value.is_final, value.timed_out, value.elapsed, value.matches, value.blocked, value.answered,
+          value.snapshot);
 }
 void serialize(auto& archive, RankOrder& value) {
   archive(value.job, value.node, value.has_gpu, value.needs_port);

@@ -12,12 +12,15 @@
 //   order.N     what rank N is to run
 //   status.N    how far it is
 //   folders.N   its supervisor's temporary folders on its node, each ended by NUL, for as long as they exist
-//   control     the runner's word: empty, "pause", "stop", "kill" or "leave". If it goes, the runner has died
+//   control     the runner's word: empty, "pause", "stop", "kill" or "leave". If it goes, the runner has died.
+//               "stacks N" asks where the rank is, for the Nth time, and kFinalStacks does so before a "stop"
 //   port        where a spawned group meets; rank 0 writes it
 namespace sr {
 
 /// How often each side reads what the other writes.
 constexpr Seconds kExchangeInterval{0.05};
+
+constexpr std::string_view kFinalStacks = "stacks final";
 
 struct RankOrder {
   JobSpec job;           ///< with that one rank
@@ -32,6 +35,9 @@ struct RankStatus {
   bool timed_out = false;
   Seconds elapsed{};
   std::vector<std::optional<std::string>> matches;
+  Seconds blocked{};     ///< for how long it has been waiting in the same MPI calls
+  std::string answered;  ///< the last request for stacks
+  Snapshot snapshot;     ///< the answer
 };
 
 std::string encode(const RankOrder& order);

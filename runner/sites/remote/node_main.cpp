@@ -57,15 +57,17 @@ class NodeRank {
     ProcessRecipe& process = order_.job.ranks.at(0);
     process.command.env = environment_ = overlaid(environment_, process.command.env);
     order_.job.handovers = handovers_;
-    order_.job.on_mpi_init = [this](const ProcessOutcome& outcome) { publish({outcome}); };
-    publish({{.started = true}});
+    listen_to(order_.job);
+    publish({.started = true});
     while (order_.job.peers_on_demand && word().empty() && !has_rank_0_initialised()) step();
     order_.job.peers_on_demand = false;
-    if (!word().empty()) return publish({.is_final = true});
+    status_.is_final = !word().empty();
+    if (status_.is_final) return publish({});
 
     const Poller& poller = supervisor_.poller();
     const Instant deadline = poller.without_pauses(Clock::now()) + order_.job.timeout;
     supervisor_.start(order_.job);
+    is_running_ = true;
     std::vector<FinishedJob> over;
     bool is_orphan = false;
     while ((over = step()).empty()) {
@@ -73,26 +75,50 @@ class NodeRank {
       if (said == "gone" && !std::exchange(is_orphan, true)) remove_folders_early();
       if (!said.empty()) supervisor_.cancel_all(said != "stop");
     }
+    is_running_ = false;
     Outcome& outcome = over.front().outcome;
     const Instant now = Clock::now();
     if (outcome.timed_out && !outcome.ranks.front().has_ended())
       outcome.ranks.front().ended = deadline + (now - poller.without_pauses(now));
     // Ended by its launcher or by the runner's death, it has nothing to say of the sample.
     if (interrupt::signal() != 0 || word() == "gone") return;
-    publish({outcome.ranks.front(), true, outcome.timed_out, outcome.elapsed, outcome.matches});
+    status_ = {{}, true, outcome.timed_out, outcome.elapsed, outcome.matches};
+    publish(outcome.ranks.front());
     // If this process went now, the launcher might kill the other ranks before they had their say.
     while (order_.job.numbered && outcome.ranks.front().status != 0 && (word().empty() || word() == "stop")) step();
   }
 
  private:
+  void listen_to(JobSpec& job) {
+    job.on_mpi_init = [this](const ProcessOutcome& outcome) { publish(outcome); };
+    job.on_standstill = [this](Seconds blocked, bool timed_out) {
+      status_.timed_out = timed_out;
+      if (std::exchange(status_.blocked, blocked) != blocked || timed_out) write_status();
+    };
+    job.on_stacks = [this](const StackAnswer& answer) {
+      if (status_.answered == kFinalStacks) return;
+      status_.answered = answer.purpose == StackPurpose::Final ? kFinalStacks : request_;
+      status_.snapshot = answer.snapshot;
+      write_status();
+    };
+  }
+
+  void take_request(std::string request) {
+    request_ = std::move(request);
+    if (is_running_)
+      return supervisor_.request_stacks(request_ == kFinalStacks ? StackPurpose::Final : StackPurpose::Requested);
+    status_.answered = request_;
+    if (!status_.is_final) write_status();
+  }
+
   std::string control() const {
     return interrupt::signal() != 0 ? "kill" : read_file(folder_ + "/control").value_or("gone");
   }
 
-  /// Empty while the rank is to go on. `step` deals with a pause.
+  /// Empty while the rank is to go on. `step` deals with a pause and with requests for stacks.
   std::string word() const {
     const std::string said = control();
-    return said == "pause" ? "" : said;
+    return said == "pause" || said.starts_with("stacks") ? "" : said;
   }
 
   bool has_rank_0_initialised() const {
@@ -101,7 +127,9 @@ class NodeRank {
   }
 
   std::vector<FinishedJob> step() {
-    if (control() == "pause") {
+    const std::string said = control();
+    if (said.starts_with("stacks") && said != request_) take_request(said);
+    if (said == "pause") {
       supervisor_.pause_while([&] {
         while (control() == "pause") std::this_thread::sleep_for(kExchangeInterval);
       });
@@ -109,8 +137,8 @@ class NodeRank {
     supervisor_.poller().reached(supervisor_.poller().now() + kExchangeInterval);
     News news = supervisor_.step();
     for (const EndedRank& rank : news.ended_ranks) {
-      if (!rank.outcome.status) publish({rank.outcome});  // a Python's report or an abort, while it waits for its peers
-      supervisor_.classify(rank, RankEnd::Passed);        // what that means is for the runner to say
+      if (!rank.outcome.status) publish(rank.outcome);  // a Python's report or an abort, while it waits for its peers
+      supervisor_.classify(rank, RankEnd::Passed);      // what that means is for the runner to say
     }
     return std::move(news.finished);
   }
@@ -163,12 +191,16 @@ class NodeRank {
     return node;
   }
 
-  void publish(RankStatus status) {
-    ProcessOutcome& process = status.process;
+  void publish(ProcessOutcome process) {
     // By the wall clock, which is the only one that nodes have in common.
     process.ended = Instant(std::chrono::system_clock::now().time_since_epoch()) - (Clock::now() - process.ended);
     process.node = describe_node(process);
-    rewrite_file(folder_ + "/status." + rank_, encode(status));
+    status_.process = std::move(process);
+    write_status();
+  }
+
+  void write_status() const {
+    if (control() != "gone") rewrite_file(folder_ + "/status." + rank_, encode(status_));
   }
 
   std::string folder_;
@@ -178,6 +210,9 @@ class NodeRank {
   Environment environment_;
   RankOrder order_;
   Port port_;
+  RankStatus status_;
+  std::string request_;  ///< the last for stacks
+  bool is_running_ = false;
 };
 
 /// Removes what the supervisor of this rank has left, which is nothing unless it was killed, and says so.

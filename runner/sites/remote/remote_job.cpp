@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "machine/deadline.hpp"
+#include "stacks/summary.hpp"
 #include "util/interrupt.hpp"
 #include "util/layout.hpp"
 
@@ -15,6 +16,7 @@ constexpr Seconds kStopPatience{8};
 /// Past the timeout, after which a node that has not reported it is taken for lost.
 constexpr Seconds kSilence{30};
 constexpr Seconds kLauncherPatience{5};
+constexpr Seconds kStacksPatience{18};
 
 }  // namespace
 
@@ -25,7 +27,8 @@ RemoteJob::RemoteJob(RemoteSpec spec, const Cluster& cluster, Workspace& workspa
       poller_(poller),
       launcher_(spec_.job.log_prefix + ".launcher", nothing_watched_, {}),
       peers_(spec_.orders.size()),
-      launched_(poller.now()) {
+      launched_(poller.now()),
+      stall_policy_(spec_.job) {
   const JobSpec& job = spec_.job;
   for (size_t rank = 0; rank < peers_.size(); ++rank) {
     RankOrder order = spec_.orders[rank];
@@ -87,12 +90,16 @@ void RemoteJob::advance() {
   const bool all_final = std::ranges::all_of(peers_, &Peer::is_final);
   if (phase_ <= Phase::Stopping && (all_final || (phase_ == Phase::Stopping && is_late))) {
     enter(Phase::Leaving, "leave", kLauncherPatience);
+  } else if (phase_ == Phase::TakingStacks) {
+    if (is_late || have_all_answered(kFinalStacks)) enter(Phase::Stopping, "stop", kStopPatience);
   } else if (phase_ == Phase::Running && is_late) {
     fell_silent_ = std::ranges::none_of(
         peers_, [](const Peer& peer) { return peer.how.value_or(RankEnd::Passed) != RankEnd::Passed; });
     enter(Phase::Stopping, "stop", fell_silent_ ? Seconds(0) : kStopPatience);
   } else if (phase_ == Phase::Running) {
     watch_ranks();
+    if (phase_ == Phase::Running) watch_standstill();
+    if (request_) collect_stacks();
   } else if (phase_ == Phase::Leaving && is_late) {
     phase_ = Phase::Terminating;
     launcher_.stop(poller_, kLauncherPatience);  // at SIGTERM, a launcher has its ranks killed
@@ -108,8 +115,6 @@ void RemoteJob::read_statuses() {
     if (!status) continue;
     if (!started_) started_ = poller_.now();
     if (!peer.status && phase_ == Phase::Running) deadline_ = poller_.now() + spec_.job.timeout + kSilence;
-    // Its peers time out by themselves a moment later, and leave their stacks.
-    if (status->timed_out && !peer.how) peer.how = RankEnd::Skipped;
     if (status->process.has_ended() && (status->is_final || !peer.how)) report_ended(rank, status->process);
     peer.status = std::move(status);
   }
@@ -131,6 +136,45 @@ void RemoteJob::watch_ranks() {
     deadline_ = std::min(deadline_.value_or(Instant::max()), poller_.now() + kPeerPatience);
 }
 
+void RemoteJob::watch_standstill() {
+  std::optional<Seconds> shortest;
+  bool timed_out = false;
+  for (const Peer& peer : peers_) {
+    const Seconds own = peer.status ? peer.status->blocked : Seconds(0);
+    if (!peer.is_final()) shortest = std::min(own, shortest.value_or(own));
+    timed_out |= peer.status && peer.status->timed_out;
+  }
+  blocked_ = shortest.value_or(Seconds(0));
+  const StallPolicy::Action action = stall_policy_.decide(blocked_);
+  stalled_ = action == StallPolicy::Action::End && !timed_out;
+  if (timed_out || action != StallPolicy::Action::None)
+    request_stacks(timed_out || stalled_ ? StackPurpose::Final : StackPurpose::Stall);
+}
+
+void RemoteJob::request_stacks(StackPurpose purpose) {
+  if (phase_ != Phase::Running) return;
+  if (purpose == StackPurpose::Final) return enter(Phase::TakingStacks, kFinalStacks, kStacksPatience);
+  request_ = {purpose, "stacks " + std::to_string(++requests_), poller_.now() + kStacksPatience};
+  rewrite_file(spec_.folder + "/control", request_->word);
+}
+
+bool RemoteJob::have_all_answered(std::string_view request) const {
+  return std::ranges::all_of(
+      peers_, [&](const Peer& peer) { return !peer.status || peer.is_final() || peer.status->answered == request; });
+}
+
+void RemoteJob::collect_stacks() {
+  if (!have_all_answered(request_->word) && !poller_.reached(request_->deadline)) return;
+  std::vector<Snapshot> snapshots;
+  for (const Peer& peer : peers_) {
+    if (peer.status && peer.status->answered == request_->word) snapshots.push_back(peer.status->snapshot);
+  }
+  const StackPurpose purpose = std::exchange(request_, {})->purpose;
+  const Seconds running = poller_.now() - started_.value_or(poller_.now());
+  if (spec_.job.on_stacks)
+    spec_.job.on_stacks({purpose, purpose == StackPurpose::Stall ? blocked_ : running, combine(snapshots)});
+}
+
 void RemoteJob::enter(Phase phase, std::string_view word, Seconds patience) {
   phase_ = phase;
   rewrite_file(spec_.folder + "/control", word);
@@ -143,8 +187,8 @@ void RemoteJob::set_paused(bool paused) {
 }
 
 void RemoteJob::cancel(bool at_once) {
-  if (phase_ == Phase::Running) {
-    cancelled_ = true;
+  if (phase_ <= Phase::TakingStacks) {
+    cancelled_ = phase_ == Phase::Running;
     enter(Phase::Stopping, "stop", kStopPatience);
   }
   if (at_once && phase_ == Phase::Stopping) enter(Phase::Leaving, "leave", Seconds(1));
@@ -153,6 +197,8 @@ void RemoteJob::cancel(bool at_once) {
 /// Of a rank that was killed with its supervisor, as by MPI_Abort, only the logs are left.
 ProcessOutcome RemoteJob::salvage(size_t rank) const {
   ProcessOutcome process = peers_[rank].status.value_or(RankStatus()).process;
+  if (peers_[rank].status && peers_[rank].status->answered == kFinalStacks)
+    process.snapshot = peers_[rank].status->snapshot;
   process.keeper_lost = process.started && !process.has_ended();
   for (auto [stream, ending] : {std::pair(&process.out, ".stdout"), std::pair(&process.err, ".stderr")}) {
     const std::string log = spec_.job.log_prefix_of(rank) + ending;
@@ -172,7 +218,10 @@ void RemoteJob::pass_on_output(const ProcessOutcome& process, size_t rank) const
 Outcome RemoteJob::take_outcome() {
   workspace_.release_keeper(launcher_.take_keeper());
   if (sweeper_) workspace_.release_keeper(sweeper_->take_keeper());
-  Outcome outcome{.numbered = spec_.job.numbered, .launcher = std::move(launcher_.outcome()), .cancelled = cancelled_};
+  Outcome outcome{.numbered = spec_.job.numbered,
+                  .launcher = std::move(launcher_.outcome()),
+                  .stalled = stalled_,
+                  .cancelled = cancelled_};
   outcome.matches.resize(spec_.job.watched.size());
   outcome.waited = started_.value_or(poller_.now()) - launched_;
   Strings silent;

@@ -5,6 +5,7 @@
 #include "sites/remote/exchange.hpp"
 #include "supervise/job.hpp"
 #include "supervise/process.hpp"
+#include "supervise/stall_policy.hpp"
 
 namespace sr {
 
@@ -21,6 +22,7 @@ class RemoteJob final : public Job {
 
   void advance() override;
   void take_call(Channel /*channel*/, Message /*message*/) override {}
+  void request_stacks(StackPurpose purpose) override;
   void cancel(bool at_once) override;
   bool is_starting() override { return false; }
   void set_paused(bool paused) override;
@@ -34,13 +36,16 @@ class RemoteJob final : public Job {
 
     bool is_final() const { return status && status->is_final; }
   };
-  enum class Phase { Running, Stopping, Leaving, Terminating };
+  enum class Phase { Running, TakingStacks, Stopping, Leaving, Terminating };
 
   void launch(Process& process, const std::string& task);
   void sweep();
   void read_statuses();
   void take_rank_end(size_t index, RankEnd how) override;
   void watch_ranks();
+  void watch_standstill();
+  void collect_stacks();
+  bool have_all_answered(std::string_view request) const;
   void enter(Phase phase, std::string_view word, Seconds patience);
   ProcessOutcome salvage(size_t rank) const;
   void pass_on_output(const ProcessOutcome& process, size_t rank) const;
@@ -58,6 +63,17 @@ class RemoteJob final : public Job {
   Instant next_look_;
   std::optional<Instant> started_;
   std::optional<Instant> deadline_;  ///< of the phase
+  StallPolicy stall_policy_;
+  Seconds blocked_{};
+  /// For stacks while the job goes on.
+  struct Request {
+    StackPurpose purpose;
+    std::string word;
+    Instant deadline;
+  };
+  std::optional<Request> request_;
+  int requests_ = 0;
+  bool stalled_ = false;
   bool cancelled_ = false;
   bool fell_silent_ = false;
 };

@@ -117,8 +117,8 @@ def test_a_timeout_says_which_ranks_were_alive_and_where(tree, mpi):
     tree.write("stuck.py", "import signal\ndef wait_for_ever():\n    signal.pause()\nwait_for_ever()")
     run = tree.run(".", "--mpi", "--mpiexec", mpi.mpiexec, "--timeout", "6", "-j4")
     assert run.verdicts() == {"lingers": "failed timeout", "stuck.py": "failed timeout"}
-    assert "rank 1 still alive" in run["lingers"]["reason"]
-    assert "ranks 0, 1 still alive" in run["stuck.py"]["reason"]
+    assert ": rank 1 in pause (main); rank 0 had exited" in run["lingers"]["reason"]
+    assert "ranks 0, 1 in pause (stuck.py:3)" in run["stuck.py"]["reason"]
     assert "in wait_for_ever" in run.log("stuck.py", ".rank1.stderr")
 
 

@@ -124,7 +124,7 @@ CASES = {
     "hook_and_absence.py": ("skipped missing-module", "torch is not installed"),
     "hook_and_bug.py": ("failed exit", "ZeroDivisionError"),
     "hook_absence_and_bug.py": ("failed exit", "ZeroDivisionError"),
-    "prints_and_hangs.py": ("failed timeout", "still alive"),
+    "prints_and_hangs.py": ("failed timeout", "timed out after "),
     "prints_and_aborts.py": ("failed exit", "called MPI_Abort with code 2"),
     "usage.py": ("failed exit", "usage: solve.py N"),
     "children.py": ("passed", None),

@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from harness import DRIVER, REPO
 
+from ..stacks import sources
+
 SSH = str(REPO / "tests/stand_ins/ssh")
 WORLD = r"""
 #include <mpi.h>
@@ -97,3 +99,11 @@ def test_a_bad_hostfile_is_refused(tree, text, said):
 def test_ranks_that_never_finalise_fail_as_on_one_machine(hosts):
     hosts.compile("world_4p", WORLD.replace("MPI_Finalize()", "0"), compiler="mpicc.openmpi")
     assert hosts.run(".", "--hostfile", "hosts")["world_4p"]["status"] == "failed"
+
+
+@pytest.mark.parametrize("name", ["openmpi4", "mpich"])
+def test_a_stall_is_located_on_every_host(hosts, find_mpi, name):
+    mpi = find_mpi(name)
+    sources.build(hosts, mpi.mpicc, "ranks.c", ["tag_4p"], "-g")
+    run = hosts.run(".", "--hostfile", "hosts", "--mpiexec", mpi.mpiexec, "--stall-timeout", 1)
+    assert run["tag_4p"]["reason"] == f"stalled: {sources.WRONG_TAG} (on left1)"

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from harness import BUILD, PATIENCE, REPO, RUNNER, is_stopped, outlast, wait_for
 
+from ..stacks import sources
+
 WORLD = r"""
 #include <mpi.h>
 #include <stdio.h>
@@ -199,8 +201,30 @@ def test_a_timeout_names_the_ranks_and_leaves_their_stacks(nodes):
     nodes.write("hang_2p.py", "import os, signal\nif os.environ['SLURM_PROCID'] == '1': signal.pause()")
     nodes.rule("nodes = 2\ntimeout = 3")
     run = nodes.run()
-    assert run.verdict("hang_2p.py") == "failed timeout" and "1 still alive" in run["hang_2p.py"]["reason"]
+    assert run.verdict("hang_2p.py") == "failed timeout" and "rank 1 in pause (hang_2p.py:2)" in run.out
     assert 'hang_2p.py", line 2' in run.log("hang_2p.py", "rank1.stderr")
+
+
+def test_stalls_and_crashes_are_located_on_every_node(nodes, mpi):
+    sources.build(nodes, mpi.mpicc, "ranks.c", ["tag_4p", "segv_2p"], "-g")
+    nodes.rule("nodes = 2\nstall_timeout = 1")
+    run = nodes.run()
+    assert run.verdicts() == {"tag_4p": "failed stall", "segv_2p": "failed signal"}, run
+    assert run["tag_4p"]["reason"] == f"stalled: {sources.WRONG_TAG} (on n1)"
+    assert run["segv_2p"]["reason"] == f"killed by SIGSEGV in main {sources.at('ranks.c', 'segv')} (on n2)"
+
+
+def test_a_signal_shows_where_the_ranks_of_a_step_are(nodes):
+    nodes.write(
+        "waits_2p.py", "import os, time\nopen(os.environ['SCRATCH'] + '/waiting', 'a').close()\ntime.sleep(999)"
+    )
+    nodes.rule("nodes = 2")
+    running = nodes.start(".")
+    nodes.await_file("waiting")
+    signal_runner(nodes, signal.SIGUSR1)
+    wait_for(lambda: "running: waits_2p.py, after " in running.output(), "the stacks")
+    signal_runner(nodes, signal.SIGTERM)
+    assert "(waits_2p.py:" in running.wait().out
 
 
 def test_waiting_for_a_step_is_no_part_of_the_timeout(nodes):

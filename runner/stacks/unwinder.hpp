@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "stacks/thread_report.hpp"
+#include "util/clock.hpp"
+
+// The runner's side of the `unwind` program (unwind_main.cpp), which is all that links libdw.
+namespace sr {
+
+/// Goes to the program's standard input as it is.
+struct UnwindRequest {
+  pid_t process = 0;
+  int memory =
+      -1;  ///< a descriptor of /proc/PID/mem. With none, only the return address in `registers.pc` is looked up
+  Registers registers;
+};
+
+struct NativeFrame {
+  std::string function;  ///< empty if it has no symbol
+  std::string file;
+  int line = 0;
+  std::string module;  ///< a path
+  uint64_t offset = 0;
+  bool was_interrupted = false;  ///< the frames before it are those of a signal handler
+};
+
+struct Unwound {
+  std::vector<std::vector<NativeFrame>> stacks;  ///< for each request, innermost frame first
+  std::string problem;                           ///< why some are empty
+};
+
+/// Blocks, until `deadline` at most or until `is_cancelled` is set. The threads must stand still meanwhile.
+Unwound unwind(std::vector<UnwindRequest> requests, Instant deadline, const std::atomic<bool>& is_cancelled);
+
+}  // namespace sr
