@@ -19,7 +19,7 @@ Check check_stacks(const Environment& environment) {
   supervisor.start(std::move(job));
   News news;
   while ((news = supervisor.step()).finished.empty()) interrupt::throw_if_requested();
-  const auto& [stacks, advice] = news.finished.front().outcome.ranks.front().snapshot;
+  const auto& [stacks, advice] = news.finished.front().outcome.ranks.front().dump;
   const std::string where = summarise(stacks, false);
   // Debug information is a matter of each sample's build, and an installed copy of the check program may be stripped.
   if (!where.empty()) return {"stacks", Health::Ok, "a program that hung was found " + where};

@@ -50,7 +50,7 @@ struct MpiEvidence {
 struct Crash {
   int signal = 0;
   bool is_stack_overflow = false;
-  Snapshot snapshot;  ///< of the one thread
+  StackDump dump;  ///< of the one thread
 };
 
 struct StreamOutcome {
@@ -86,7 +86,7 @@ struct ProcessOutcome {
   Strings loaded;
   MpiEvidence mpi;
   std::optional<Crash> crash;
-  Snapshot snapshot;  ///< at a timeout or a stall
+  StackDump dump;  ///< at a timeout or a stall
   /// Set if the kernel killed it for lack of memory: the limit in bytes, or 0 for that of the machine.
   std::optional<uint64_t> memory_exceeded;
   bool case_gave_up = false;  ///< its report told of a failure or a skip while it still ran

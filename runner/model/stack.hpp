@@ -30,7 +30,7 @@ struct Stack {
 };
 
 /// Where the threads of one rank or of a whole job were.
-struct Snapshot {
+struct StackDump {
   std::vector<Stack> stacks;
   std::string advice;  ///< what would have given more
 };

@@ -30,7 +30,7 @@ Environment take_common_environment(std::vector<ProcessRecipe>& ranks) {
 
 Notice notice_of(const StackAnswer& answer, const Plan& plan) {
   constexpr size_t kMostStacks = 8;
-  const auto& [stacks, advice] = answer.snapshot;
+  const auto& [stacks, advice] = answer.dump;
   const std::string summary = summarise(stacks, has_ranks(plan.launch));
   const std::string where = summary.empty() ? "" : ": " + summary;
   if (answer.purpose == StackPurpose::Stall) {

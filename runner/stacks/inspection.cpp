@@ -17,9 +17,9 @@ Inspection::~Inspection() {
 }
 
 // Stacks only add to a verdict, so no failure here may change it.
-void Inspection::start(const std::function<std::vector<Snapshot>()>& take) {
+void Inspection::start(const std::function<std::vector<StackDump>()>& take) {
   const auto give_up = [this](const std::exception& error) {
-    snapshots_.assign(targets_.size(), {.advice = std::string("no stacks could be taken: ") + error.what()});
+    dumps_.assign(targets_.size(), {.advice = std::string("no stacks could be taken: ") + error.what()});
   };
   const auto finish = [this] {
     is_done_ = true;
@@ -31,7 +31,7 @@ void Inspection::start(const std::function<std::vector<Snapshot>()>& take) {
       sigfillset(&all);
       ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
       try {
-        snapshots_ = take();
+        dumps_ = take();
       } catch (const std::exception& error) {
         give_up(error);
       }

@@ -22,14 +22,14 @@ class Inspection {
 
   bool is_done(Poller& poller);
   /// When done: one for each target.
-  std::vector<Snapshot> take_snapshots() { return std::move(snapshots_); }
+  std::vector<StackDump> take_dumps() { return std::move(dumps_); }
 
  private:
-  void start(const std::function<std::vector<Snapshot>()>& take);
+  void start(const std::function<std::vector<StackDump>()>& take);
 
   std::vector<Target> targets_;
   std::vector<HeldThread> held_;
-  std::vector<Snapshot> snapshots_;
+  std::vector<StackDump> dumps_;
   Pipe wake_ = make_pipe();
   std::atomic<bool> is_done_ = false;
   std::atomic<bool> is_cancelled_ = false;

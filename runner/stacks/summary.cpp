@@ -95,11 +95,11 @@ std::string name_ranks(const std::vector<int>& ranks) {
   return (ranks.size() == 1 ? "rank " : "ranks ") + join(parts, ", ");
 }
 
-Snapshot combine(const std::vector<Snapshot>& snapshots) {
-  Snapshot all;
-  for (const Snapshot& snapshot : snapshots) {
-    append(all.stacks, snapshot.stacks);
-    if (all.advice.empty()) all.advice = snapshot.advice;
+StackDump combine(const std::vector<StackDump>& dumps) {
+  StackDump all;
+  for (const StackDump& dump : dumps) {
+    append(all.stacks, dump.stacks);
+    if (all.advice.empty()) all.advice = dump.advice;
   }
   all.stacks = merge(all.stacks);
   return all;

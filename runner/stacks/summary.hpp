@@ -7,7 +7,7 @@ namespace sr {
 
 /// Joins the stacks that agree, and keeps the first advice. The stacks of the fewest ranks come first, since the odd
 /// one out is usually the cause.
-Snapshot combine(const std::vector<Snapshot>& snapshots);
+StackDump combine(const std::vector<StackDump>& dumps);
 
 /// "rank 1 in MPI_Recv (halo.c:41); ranks 0, 2, 3 in MPI_Barrier (halo.c:57)", or for a single process "in solve
 /// (halo.c:12)". Empty if no stack shows the user's code or an API call.

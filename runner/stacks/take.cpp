@@ -242,23 +242,23 @@ std::vector<Stack> stacks_of(const Subject& subject, const Target& target) {
 }
 
 /// A single process may have started ranks, as a script that calls mpiexec does. Those are then all that matters.
-void number_inner_ranks(Snapshot& snapshot, const std::vector<pid_t>& owners) {
+void number_inner_ranks(StackDump& dump, const std::vector<pid_t>& owners) {
   std::vector<Stack> ranks;
-  for (size_t i = 0; i < snapshot.stacks.size(); ++i) {
+  for (size_t i = 0; i < dump.stacks.size(); ++i) {
     const std::string text = read_file(proc_path(owners[i], "environ")).value_or("");
     const std::vector<std::string_view> entries = split(text, '\0');
     const std::optional<int> rank = find_rank(parse_environment({entries.begin(), entries.end()}));
-    if (rank) ranks.push_back({{*rank}, "", snapshot.stacks[i].is_main_thread, snapshot.stacks[i].frames});
+    if (rank) ranks.push_back({{*rank}, "", dump.stacks[i].is_main_thread, dump.stacks[i].frames});
   }
   if (std::ranges::any_of(ranks, [&](const Stack& stack) { return stack.ranks != ranks.front().ranks; }))
-    snapshot.stacks = std::move(ranks);
+    dump.stacks = std::move(ranks);
 }
 
-void advise_on_debug_information(Snapshot& snapshot) {
-  for (const Stack& stack : snapshot.stacks) {
+void advise_on_debug_information(StackDump& dump) {
+  for (const Stack& stack : dump.stacks) {
     const Frame* const own = find_own_frame(stack);
-    if (snapshot.advice.empty() && stack.is_main_thread && own != nullptr && own->file.empty())
-      snapshot.advice = "for files and lines, compile " + own->module + " with -g and do not strip it";
+    if (dump.advice.empty() && stack.is_main_thread && own != nullptr && own->file.empty())
+      dump.advice = "for files and lines, compile " + own->module + " with -g and do not strip it";
   }
 }
 
@@ -276,7 +276,7 @@ std::optional<HeldThread> read_held_thread(Channel channel, Message message) {
   return held;
 }
 
-std::vector<Snapshot> take_stacks(const std::vector<Target>& targets, const TakeOptions& options,
+std::vector<StackDump> take_stacks(const std::vector<Target>& targets, const TakeOptions& options,
                                   std::vector<HeldThread>& held, const std::atomic<bool>& is_cancelled) {
   std::deque<Subject> subjects = find_subjects(targets);
   StoppedThreads stopped;
@@ -286,27 +286,27 @@ std::vector<Snapshot> take_stacks(const std::vector<Target>& targets, const Take
   const std::string problem = unwind_threads(subjects, targets, is_cancelled);
   ask_pythons(subjects, stopped, requests);
 
-  std::vector<Snapshot> snapshots(targets.size(), {.advice = problem});
+  std::vector<StackDump> dumps(targets.size(), {.advice = problem});
   std::vector<std::vector<pid_t>> owners(targets.size());
   for (const Subject& subject : subjects) {
-    Snapshot& snapshot = snapshots[subject.target];
-    append(snapshot.stacks, stacks_of(subject, targets[subject.target]));
-    owners[subject.target].resize(snapshot.stacks.size(), subject.pid);
-    if (subject.is_hidden && snapshot.advice.empty()) {
-      snapshot.advice =
+    StackDump& dump = dumps[subject.target];
+    append(dump.stacks, stacks_of(subject, targets[subject.target]));
+    owners[subject.target].resize(dump.stacks.size(), subject.pid);
+    if (subject.is_hidden && dump.advice.empty()) {
+      dump.advice =
           "ptrace was refused, so some stacks may be missing or short; allow it with kernel.yama.ptrace_scope = 1, or "
           "in "
           "a container with --cap-add SYS_PTRACE";
     }
   }
   for (size_t index = 0; index < targets.size(); ++index) {
-    if (!targets[index].rank) number_inner_ranks(snapshots[index], owners[index]);
-    advise_on_debug_information(snapshots[index]);
+    if (!targets[index].rank) number_inner_ranks(dumps[index], owners[index]);
+    advise_on_debug_information(dumps[index]);
   }
-  return snapshots;
+  return dumps;
 }
 
-std::vector<Snapshot> take_crash_stacks(const std::vector<Target>& targets, const std::vector<HeldThread>& crashed,
+std::vector<StackDump> take_crash_stacks(const std::vector<Target>& targets, const std::vector<HeldThread>& crashed,
                                         const std::atomic<bool>& is_cancelled) {
   std::vector<UnwindRequest> requests;
   for (const HeldThread& held : crashed) {
@@ -315,7 +315,7 @@ std::vector<Snapshot> take_crash_stacks(const std::vector<Target>& targets, cons
     requests.push_back({held.process, held.memory.get(), registers});
   }
   Unwound unwound = unwind(std::move(requests), Clock::now() + kUnwindPatience, is_cancelled);
-  std::vector<Snapshot> snapshots(crashed.size(), {.advice = unwound.problem});
+  std::vector<StackDump> dumps(crashed.size(), {.advice = unwound.problem});
   for (size_t i = 0; i < crashed.size(); ++i) {
     const ThreadReport& report = crashed[i].report;
     if (report.was_sent) drop_handler_frames(unwound.stacks[i]);
@@ -326,10 +326,10 @@ std::vector<Snapshot> take_crash_stacks(const std::vector<Target>& targets, cons
     Stack stack{{targets[i].rank.value_or(0)}, "", is_main, frames_of({.frames = unwound.stacks[i]}, python)};
     if (crashed[i].process != targets[i].program)
       stack.process = valid_utf8(shortened(command_line(crashed[i].process), 60));
-    if (!stack.frames.empty()) snapshots[i].stacks.push_back(std::move(stack));
-    advise_on_debug_information(snapshots[i]);
+    if (!stack.frames.empty()) dumps[i].stacks.push_back(std::move(stack));
+    advise_on_debug_information(dumps[i]);
   }
-  return snapshots;
+  return dumps;
 }
 
 }  // namespace sr

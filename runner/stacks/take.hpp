@@ -43,12 +43,12 @@ struct TakeOptions {
   bool is_final = false;
 };
 
-/// One snapshot for each target. Threads that were asked by a signal are added to `held`.
-std::vector<Snapshot> take_stacks(const std::vector<Target>& targets, const TakeOptions& options,
+/// One dump for each target. Threads that were asked by a signal are added to `held`.
+std::vector<StackDump> take_stacks(const std::vector<Target>& targets, const TakeOptions& options,
                                   std::vector<HeldThread>& held, const std::atomic<bool>& is_cancelled);
 
 /// The stack of `crashed[i]`, which is in `targets[i]`.
-std::vector<Snapshot> take_crash_stacks(const std::vector<Target>& targets, const std::vector<HeldThread>& crashed,
+std::vector<StackDump> take_crash_stacks(const std::vector<Target>& targets, const std::vector<HeldThread>& crashed,
                                         const std::atomic<bool>& is_cancelled);
 
 }  // namespace sr

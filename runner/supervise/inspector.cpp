@@ -51,15 +51,15 @@ std::optional<StackAnswer> Inspector::advance() {
   const auto is_starting = [&](const auto& crash) { return ranks_[crash.first].process().is_starting(); };
   if (!inspection_ && std::ranges::none_of(crashes_, is_starting)) start_next();
   if (!inspection_ || !inspection_->is_done(services_.poller)) return std::nullopt;
-  std::vector<Snapshot> snapshots = std::exchange(inspection_, {})->take_snapshots();
+  std::vector<StackDump> dumps = std::exchange(inspection_, {})->take_dumps();
   services_.poller.hurry();
-  for (size_t i = 0; i < snapshots.size(); ++i) {
+  for (size_t i = 0; i < dumps.size(); ++i) {
     ProcessOutcome& outcome = ranks_[inspected_[i]].process().outcome();
-    if (!purpose_) outcome.crash->snapshot = snapshots[i];
-    if (purpose_ == StackPurpose::Final) outcome.snapshot = snapshots[i];
+    if (!purpose_) outcome.crash->dump = dumps[i];
+    if (purpose_ == StackPurpose::Final) outcome.dump = dumps[i];
   }
   if (!purpose_) return std::nullopt;
-  return StackAnswer{*purpose_, {}, combine(snapshots)};
+  return StackAnswer{*purpose_, {}, combine(dumps)};
 }
 
 }  // namespace sr

@@ -19,7 +19,7 @@ enum class StackPurpose {
 struct StackAnswer {
   StackPurpose purpose;
   Seconds seconds;  ///< for which the job has been blocked, or else has run
-  Snapshot snapshot;
+  StackDump dump;
 };
 
 /// A recipe that a site has made ready to run: each command has its temporary folder and its whole environment. Under a

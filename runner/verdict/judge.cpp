@@ -206,18 +206,18 @@ std::string describe_survivors(const Outcome& outcome, const Plan& plan, const s
 
 /// For a timeout or a stall.
 Verdict judge_hang(const Outcome& outcome, const Plan& plan) {
-  std::vector<Snapshot> snapshots;
+  std::vector<StackDump> dumps;
   std::vector<int> alive;
   std::vector<int> unseen;
   std::vector<int> exited;
   for (size_t rank = 0; rank < outcome.ranks.size(); ++rank) {
     const ProcessOutcome& process = outcome.ranks[rank];
-    snapshots.push_back(process.snapshot);
+    dumps.push_back(process.dump);
     if (process.alive_at_stop) alive.push_back(static_cast<int>(rank));
-    if (process.alive_at_stop && summarise(process.snapshot.stacks, true).empty()) unseen.push_back(alive.back());
+    if (process.alive_at_stop && summarise(process.dump.stacks, true).empty()) unseen.push_back(alive.back());
     if (process.status) exited.push_back(static_cast<int>(rank));
   }
-  auto [stacks, advice] = combine(snapshots);
+  auto [stacks, advice] = combine(dumps);
   const std::string where = summarise(stacks, outcome.numbered);
   Verdict verdict{outcome.stalled ? Cause::Stall : Cause::Timeout,
                   outcome.stalled ? "stalled" : fmt::format("timed out after {:g}s", plan.timeout().count()),
@@ -238,12 +238,12 @@ Verdict judge_hang(const Outcome& outcome, const Plan& plan) {
 
 /// Those of the rank that is blamed come first.
 void add_crash_stacks(Verdict& verdict, const Outcome& outcome) {
-  std::vector<Snapshot> snapshots;
+  std::vector<StackDump> dumps;
   for (const ProcessOutcome& rank : outcome.ranks) {
-    if (rank.crash) snapshots.push_back(rank.crash->snapshot);
+    if (rank.crash) dumps.push_back(rank.crash->dump);
   }
-  if (snapshots.empty()) return;
-  auto [stacks, advice] = combine(snapshots);
+  if (dumps.empty()) return;
+  auto [stacks, advice] = combine(dumps);
   std::ranges::stable_partition(stacks, [&](const Stack& stack) { return has(stack.ranks, verdict.rank); });
   verdict.stacks = std::move(stacks);
   verdict.remedy = std::move(advice);

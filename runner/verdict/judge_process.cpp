@@ -24,7 +24,7 @@ constexpr size_t kLongestReason = 500;
 
 /// " in parse (input.c:12)", or nothing.
 std::string place_of(const Crash& crash) {
-  const std::vector<Stack>& stacks = crash.snapshot.stacks;
+  const std::vector<Stack>& stacks = crash.dump.stacks;
   const std::string place = stacks.empty() ? "" : describe_crash(stacks.front(), crash.signal == SIGABRT);
   return (crash.is_stack_overflow ? " (stack overflow)" : "") + (place.empty() ? "" : " " + place);
 }

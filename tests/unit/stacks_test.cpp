@@ -46,7 +46,7 @@ TEST_CASE("whatever an API call loads is folded, however it is named") {
 }
 
 TEST_CASE("a summary names the odd ones out first, and stays short") {
-  std::vector<Snapshot> ranks;
+  std::vector<StackDump> ranks;
   ranks.reserve(64);
   for (int rank = 0; rank < 64; ++rank)
     ranks.push_back({{{.ranks = {rank}, .frames = {{"solve", "/a/x.c", rank < 50 || rank > 55 ? 7 : rank}}}}});

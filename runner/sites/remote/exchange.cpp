@@ -50,11 +50,11 @@ void serialize(auto& archive, Frame& value) {
 void serialize(auto& archive, Stack& value) {
   archive(value.ranks, value.process, value.is_main_thread, value.frames);
 }
-void serialize(auto& archive, Snapshot& value) {
+void serialize(auto& archive, StackDump& value) {
   archive(value.stacks, value.advice);
 }
 void serialize(auto& archive, Crash& value) {
-  archive(value.signal, value.is_stack_overflow, value.snapshot);
+  archive(value.signal, value.is_stack_overflow, value.dump);
 }
 void serialize(auto& archive, StreamOutcome& value) {
   archive(value.log, value.tail, value.cut);
@@ -68,11 +68,11 @@ void serialize(auto& archive, NodeOutcome& value) {
 void serialize(auto& archive, ProcessOutcome& value) {
   archive(value.started, value.start_error, value.status, value.python, value.hooked, value.loaded, value.mpi,
           value.memory_exceeded, value.case_gave_up, value.ended, value.keeper_lost, value.alive_at_stop, value.leaked,
-          value.out, value.err, value.node, value.wrapper, value.artifacts, value.rank, value.crash, value.snapshot);
+          value.out, value.err, value.node, value.wrapper, value.artifacts, value.rank, value.crash, value.dump);
 }
 void serialize(auto& archive, RankStatus& value) {
   archive(value.process, value.is_final, value.timed_out, value.elapsed, value.matches, value.blocked, value.answered,
-          value.snapshot);
+          value.dump);
 }
 void serialize(auto& archive, RankOrder& value) {
   archive(value.job, value.node, value.has_gpu, value.needs_port);

@@ -98,7 +98,7 @@ class NodeRank {
     job.on_stacks = [this](const StackAnswer& answer) {
       if (status_.answered == kFinalStacks) return;
       status_.answered = answer.purpose == StackPurpose::Final ? kFinalStacks : request_;
-      status_.snapshot = answer.snapshot;
+      status_.dump = answer.dump;
       write_status();
     };
   }

@@ -165,14 +165,14 @@ bool RemoteJob::have_all_answered(std::string_view request) const {
 
 void RemoteJob::collect_stacks() {
   if (!have_all_answered(request_->word) && !poller_.reached(request_->deadline)) return;
-  std::vector<Snapshot> snapshots;
+  std::vector<StackDump> dumps;
   for (const Peer& peer : peers_) {
-    if (peer.status && peer.status->answered == request_->word) snapshots.push_back(peer.status->snapshot);
+    if (peer.status && peer.status->answered == request_->word) dumps.push_back(peer.status->dump);
   }
   const StackPurpose purpose = std::exchange(request_, {})->purpose;
   const Seconds running = poller_.now() - started_.value_or(poller_.now());
   if (spec_.job.on_stacks)
-    spec_.job.on_stacks({purpose, purpose == StackPurpose::Stall ? blocked_ : running, combine(snapshots)});
+    spec_.job.on_stacks({purpose, purpose == StackPurpose::Stall ? blocked_ : running, combine(dumps)});
 }
 
 void RemoteJob::enter(Phase phase, std::string_view word, Seconds patience) {
@@ -198,7 +198,7 @@ void RemoteJob::cancel(bool at_once) {
 ProcessOutcome RemoteJob::salvage(size_t rank) const {
   ProcessOutcome process = peers_[rank].status.value_or(RankStatus()).process;
   if (peers_[rank].status && peers_[rank].status->answered == kFinalStacks)
-    process.snapshot = peers_[rank].status->snapshot;
+    process.dump = peers_[rank].status->dump;
   process.keeper_lost = process.started && !process.has_ended();
   for (auto [stream, ending] : {std::pair(&process.out, ".stdout"), std::pair(&process.err, ".stderr")}) {
     const std::string log = spec_.job.log_prefix_of(rank) + ending;
