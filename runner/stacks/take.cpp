@@ -156,7 +156,7 @@ void ask_hidden_threads(std::deque<Subject>& subjects, Requests& requests, std::
 }
 
 /// Only the main thread goes on for this, so that no other changes its frames while they are read.
-void ask_pythons(std::deque<Subject>& subjects, StoppedThreads& stopped, Requests& requests) {
+std::vector<HeldThread> ask_pythons(std::deque<Subject>& subjects, StoppedThreads& stopped, Requests& requests) {
   for (const Subject& subject : subjects) {
     if (subject.python_dump || !handles_signal(subject.pid, subject.pid, python_dump_signal()) ||
         !Requests::can_ask(subject.pid, subject.pid))
@@ -164,11 +164,14 @@ void ask_pythons(std::deque<Subject>& subjects, StoppedThreads& stopped, Request
     requests.ask(subject.pid, subject.pid);
     stopped.release(subject.pid);
   }
+  std::vector<HeldThread> held;
   const Instant deadline = Clock::now() + kAnswerPatience;
   while (auto answer = requests.next(deadline)) {
     if (Subject* const subject = find_subject(subjects, answer->process))
       subject->python_dump = std::move(answer->python_dump);
+    held.push_back(std::move(*answer));
   }
+  return held;
 }
 
 /// Returns what went wrong, if anything.
@@ -284,7 +287,9 @@ std::vector<StackDump> take_stacks(const std::vector<Target>& targets, const Tak
   stop_threads(subjects, stopped);
   if (options.is_final) ask_hidden_threads(subjects, requests, held);
   const std::string problem = unwind_threads(subjects, targets, is_cancelled);
-  ask_pythons(subjects, stopped, requests);
+  for (HeldThread& thread : ask_pythons(subjects, stopped, requests)) {
+    if (options.is_final) held.push_back(std::move(thread));
+  }
 
   std::vector<StackDump> dumps(targets.size(), {.advice = problem});
   std::vector<std::vector<pid_t>> owners(targets.size());

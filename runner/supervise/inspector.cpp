@@ -51,7 +51,9 @@ std::optional<StackAnswer> Inspector::advance() {
   const auto is_starting = [&](const auto& crash) { return ranks_[crash.first].process().is_starting(); };
   if (!inspection_ && std::ranges::none_of(crashes_, is_starting)) start_next();
   if (!inspection_ || !inspection_->is_done(services_.poller)) return std::nullopt;
-  std::vector<StackDump> dumps = std::exchange(inspection_, {})->take_dumps();
+  std::vector<StackDump> dumps = inspection_->take_dumps();
+  if (purpose_ == StackPurpose::Final) final_inspection_ = std::move(inspection_);
+  inspection_.reset();
   services_.poller.hurry();
   for (size_t i = 0; i < dumps.size(); ++i) {
     ProcessOutcome& outcome = ranks_[inspected_[i]].process().outcome();

@@ -21,6 +21,8 @@ class Inspector {
 
   /// The answer to a request, once there is one. Final stacks are also put into the ranks' outcomes.
   std::optional<StackAnswer> advance();
+  /// A thread that answered for the final stacks waits until this. Its sleep was cut short, so it would run on.
+  void release_threads() { final_inspection_.reset(); }
   bool is_busy() const { return inspection_ || !requests_.empty() || !crashes_.empty(); }
 
  private:
@@ -34,6 +36,7 @@ class Inspector {
   std::vector<std::pair<size_t, HeldThread>> crashes_;
 
   std::unique_ptr<Inspection> inspection_;
+  std::unique_ptr<Inspection> final_inspection_;
   std::optional<StackPurpose> purpose_;  ///< none for crashes
   std::vector<size_t> inspected_;
 };

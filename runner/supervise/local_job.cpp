@@ -11,7 +11,7 @@ constexpr Seconds kTimeoutGrace{2};
 constexpr Seconds kPeerGrace{0.5};
 /// For MPI to say why it ends the job, and to flush the files of a rank that aborts.
 constexpr Seconds kNoticePatience{2};
-constexpr Seconds kLookInterval{0.25};
+constexpr Seconds kCallLookInterval{0.25};
 constexpr Seconds kRunnerPatience{20};
 
 }  // namespace
@@ -116,7 +116,7 @@ void LocalJob::watch_calls() {
   Poller& poller = services_.poller;
   if (!ranks_.front().calls().has_tables() && blocked_ == Seconds(0) && !ranks_.front().process().is_done()) return;
   if (!poller.reached(next_look_)) return;
-  next_look_ = poller.now() + kLookInterval;
+  next_look_ = poller.now() + kCallLookInterval;
   poller.reached(next_look_);
   std::optional<Seconds> shortest;
   for (Rank& rank : ranks_) {
@@ -234,6 +234,7 @@ void LocalJob::stop(Seconds grace) {
         services_.poller, grace,
         has_final_stacks_ && spec_.ranks[i].python && spec_.ranks[i].wrapper.empty() && spec_.ranks[i].prefix.empty());
   }
+  inspector_.release_threads();
 }
 
 void LocalJob::cancel(bool at_once) {

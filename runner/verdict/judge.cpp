@@ -65,6 +65,9 @@ std::optional<Blame> blame_of(const Outcome& outcome) {
   }
   auto blame = find_blame(launcher_text(outcome));
   if (!blame || blame->rank >= std::ssize(outcome.ranks)) return blame_by_stack(outcome);
+  // The launcher also complains of a rank that the runner has ended.
+  if ((outcome.timed_out || outcome.stalled) && outcome.ranks[static_cast<size_t>(blame->rank)].alive_at_stop)
+    return blame_by_stack(outcome);
   if (find_abort_stack(outcome.ranks[static_cast<size_t>(blame->rank)].err.tail)) return blame;
   auto by_stack = blame_by_stack(outcome);
   return by_stack ? by_stack : blame;

@@ -126,9 +126,10 @@ def test_the_timeout_scale_multiplies_every_timeout(tree):
     for name in ("default.py", "ruled.py"):
         tree.write(name, "import signal\nsignal.pause()")
     tree.rule("timeout = 500", "ruled.py")
-    reasons = [sample["reason"] for sample in tree.run(".", "--timeout-scale", "0.001").samples.values()]
+    samples = tree.run(".", "--timeout-scale", "0.001").samples.values()
+    reasons = [" ".join(sample["reason"].split()[:4]).rstrip(":") for sample in samples]
     assert reasons == ["timed out after 0.3s", "timed out after 0.5s"]
-    assert tree.run("default.py", "--timeout-scale", "2", "--timeout", "0.1")["default.py"]["reason"].endswith(" 0.2s")
+    assert "after 0.2s" in tree.run("default.py", "--timeout-scale", "2", "--timeout", "0.1")["default.py"]["reason"]
     assert tree.run(".", "--timeout-scale", "0").code == 2
 
 

@@ -140,7 +140,7 @@ def test_a_samples_own_verdict_stands_whatever_the_tool_exits_with(gpu_tree):
     gpu_tree.rule("timeout = 0.05", "hang.sh")
     run = gpu_tree.run(".", "--sanitize", "memcheck", "--exclude", "mgpu", env={"STAND_IN_EXIT": "0"})
     assert list(run.verdicts().values()) == ["failed signal", "failed timeout", "failed exit", "skipped self"]
-    assert run["hang.sh[memcheck]"]["reason"] == "timed out after 0.5s"
+    assert run["hang.sh[memcheck]"]["reason"].startswith("timed out after 0.5s")
 
 
 @pytest.mark.parametrize("launch", ["mpi", "spawn"])
