@@ -6,12 +6,17 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import cluster, endurance, growth, scale, speed, stacks
+from . import cluster, endurance, growth, real, scale, speed, stacks
 
 BENCHMARKS: dict[str, Callable[[Path, int], bool]] = {
     "scipy": speed.scipy,
+    "scipy-debian": speed.scipy_debian,
     "mixed": speed.mixed,
     "mpi": speed.mpi,
+    "mpi-debian": speed.mpi_debian,
+    "mpi-c": speed.mpi_programs,
+    "mpi-c-5": speed.mpi_programs_5,
+    "imports": real.imports,
     "native": speed.native,
     "single": speed.single,
     "list": scale.listing,
@@ -30,9 +35,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="BENCHMARK", help=f"default: all of {', '.join(BENCHMARKS)}")
     parser.add_argument("--rounds", type=int, default=3, help="timings to take the median of (default: 3)")
+    parser.add_argument("--tree", type=Path, metavar="FOLDER", help="time the Python scripts in a copy of this folder")
     arguments = parser.parse_args()
     for name in set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark '{name}'")
+    if arguments.tree is not None:
+        if not arguments.tree.is_dir():
+            parser.error(f"{arguments.tree} is not a folder")
+        with tempfile.TemporaryDirectory(prefix="bench") as folder:
+            real.tree(arguments.tree, Path(folder), arguments.rounds)
+        if not arguments.names:
+            return 0
     missed = []
     for name in arguments.names or BENCHMARKS:
         print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)

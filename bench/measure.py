@@ -1,6 +1,7 @@
 """Times commands and samples their memory."""
 
 import contextlib
+import json
 import os
 import shutil
 import statistics
@@ -9,11 +10,12 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 RUNNER = str(BUILD / "bin" / "sample-runner")
 
-ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")} | {
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "XDG_"))} | {
     "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     "MPLBACKEND": "Agg",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -25,20 +27,23 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 class Command:
     argv: list[str]
     folder: Path
-    exit_code: int = 0
+    exit_code: int | None = 0  # None if any will do
 
     def start(self) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(self.argv, cwd=self.folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
+        (self.folder / ".home").mkdir(exist_ok=True)
+        environment = ENVIRONMENT | {"HOME": str(self.folder / ".home")}
+        errors = subprocess.DEVNULL if self.exit_code is None else None
+        return subprocess.Popen(self.argv, cwd=self.folder, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
 
     def forget(self) -> None:
         """Removes what any of the tools remembers, so that the next run is a first run."""
-        for name in (".sample-runner", "Testing", "Output", ".pytest_cache"):
+        for name in (".home", ".sample-runner", "Testing", "Output", ".pytest_cache"):
             shutil.rmtree(self.folder / name, ignore_errors=True)
         (self.folder / ".lit_test_times.txt").unlink(missing_ok=True)
 
     def seconds(self) -> float:
         began = time.perf_counter()
-        if self.start().wait() != self.exit_code:
+        if self.exit_code not in (self.start().wait(), None):
             raise RuntimeError(f"{' '.join(self.argv)} failed")
         return time.perf_counter() - began
 
@@ -91,6 +96,12 @@ def race(commands: dict[str, Command], rounds: int) -> dict[str, float]:
             command.forget()
             times[name].append(command.seconds())
     return {name: statistics.median(taken) for name, taken in times.items()}
+
+
+def last_results(folder: Path) -> list[dict[str, Any]]:
+    """Of the samples that the runner has last run in `folder`."""
+    report = subprocess.run([RUNNER, "report", "--json", "-"], cwd=folder, capture_output=True, check=False).stdout
+    return list(json.loads(report)["samples"])
 
 
 def check(met: bool, text: str) -> bool:

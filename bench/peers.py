@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from .measure import RUNNER, Command
@@ -22,7 +23,9 @@ config.environment = dict(os.environ)
 """
 
 
-def contenders(folder: Path, commands: list[list[str]], ranks: int = 1) -> dict[str, Command]:
+def contenders(
+    folder: Path, commands: list[list[str]], ranks: int = 1, flags: Sequence[str] = ()
+) -> dict[str, Command]:
     """The runner gets `folder`/samples, the others get `commands`. Each may keep two processes busy."""
     jobs = 2 // ranks
     for name in ("ctest", "lit", "pytest"):
@@ -37,7 +40,7 @@ def contenders(folder: Path, commands: list[list[str]], ranks: int = 1) -> dict[
     (folder / "pytest/test_samples.py").write_text(HARNESS.format(commands=commands))
     (folder / "last_words").write_text("".join(f"{argv[-1]}\n" for argv in commands))
     return {
-        "sample-runner": Command([RUNNER, "samples", "-j2"], folder),
+        "sample-runner": Command([RUNNER, "samples", "-j2", *flags], folder),
         "CTest": Command(["ctest", "-j2"], folder / "ctest"),
         "lit": Command(["lit", f"-j{jobs}", "."], folder / "lit"),
         "pytest-xdist": Command(["pytest", "-q", f"-n{jobs}"], folder / "pytest"),

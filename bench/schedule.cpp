@@ -1,5 +1,6 @@
 // Runs the real scheduler against a simulated clock, on mixes of 1-, 2- and 4-GPU samples with known durations.
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <map>
 #include <random>
@@ -103,9 +104,46 @@ bool simulate_cluster() {
   return worst >= 0.9;
 }
 
+/// One GPU and 16 cores. A sample takes a log-normal part of the memory, around a twentieth, and keeps the GPU busy for
+/// `busy` of its time. Those that run together slow down alike once they ask for more than the whole GPU.
+Seconds on_one_gpu(unsigned seed, double busy, bool shares) {
+  std::mt19937 random(seed);
+  std::lognormal_distribution<double> duration(1, 0.7);
+  std::lognormal_distribution<double> memory(-3, 1.2);
+  Tasks tasks(200);
+  for (sr::Task& task : tasks) {
+    const int needed = static_cast<int>(std::ceil(sr::kMemoryShares * std::min(1.0, 1.25 * memory(random))));
+    task = {{.gpus = 1, .gpu_shares = shares ? needed : sr::kMemoryShares}, Seconds(duration(random))};
+  }
+  sr::Scheduler scheduler({.slots = 16, .gpus = 1, .jobs_per_gpu = sr::kMemoryShares}, tasks);
+  std::multimap<Seconds, size_t> ends;  // on a clock that slows down with the samples
+  Seconds progress{};
+  Seconds now{};
+  while (true) {
+    while (const auto lease = scheduler.start_next(progress))
+      ends.emplace(progress + length(tasks[lease->task]), lease->task);
+    if (ends.empty()) return now;
+    now += (ends.begin()->first - progress) * std::max(1.0, busy * static_cast<double>(ends.size()));
+    progress = ends.begin()->first;
+    scheduler.finish(ends.extract(ends.begin()).mapped());
+  }
+}
+
+void simulate_sharing() {
+  constexpr unsigned kSuites = 20;
+  for (const double busy : {0.1, 0.3, 0.9}) {
+    double gain = 0;
+    for (unsigned seed = 1; seed <= kSuites; ++seed)
+      gain += on_one_gpu(seed, busy, false) / on_one_gpu(seed, busy, true) / kSuites;
+    std::printf("  one GPU shared by memory, samples that keep it %.0f%% busy: %.1fx one at a time\n", 100 * busy,
+                gain);
+  }
+}
+
 }  // namespace
 
 int main() {
+  simulate_sharing();
   const bool small = simulate(1, 100, 100);
   const bool large = simulate(1, 1000, 100);
   return simulate_cluster() && small && large ? 0 : 1;

@@ -1,12 +1,13 @@
 """Whole suites, beside CTest, lit, pytest-xdist and xargs."""
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from .measure import RUNNER, Command, check, race
+from .measure import BUILD, RUNNER, Command, check, last_results, race
 from .peers import contenders
 
 SCIPY = [
@@ -29,7 +30,6 @@ MIXED = [
     "frame = pd.DataFrame({{'k': np.arange(999) % {n}, 'v': 1}})\nassert frame.groupby('k').v.sum().sum() == 999",
     "import pandas as pd\nimport matplotlib.pyplot as plt\npd.Series(range({n})).plot()\nplt.gcf().canvas.draw()",
     "import json, statistics\nassert statistics.mean(json.loads('[{n}, {n}]')) == {n}",
-    # Only the standard library can be shared with this one, since it does something before its heavy import.
     "import os\nos.environ['OMP_NUM_THREADS'] = '1'\nimport numpy as np\nassert np.arange({n}).size == {n}",
     "from scipy import stats\nassert 0 < stats.norm.cdf(1 / {n}) < 1",
 ]
@@ -43,6 +43,22 @@ RANKS = (
     "import numpy as np\nfrom scipy import linalg\nfrom mpi4py import MPI\n"
     "assert np.isclose(MPI.COMM_WORLD.allreduce(linalg.det(np.eye(2) * {n})), 2 * {n} ** 2)"
 )
+
+RING = """
+#include <mpi.h>
+int main(int argc, char** argv) {
+  int rank, size, sum;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Finalize();
+  return size != 2 || sum != 1;
+}
+"""
+
+DEBIAN_PYTHON = "/usr/bin/python3"
+OPEN_MPI_5 = BUILD.parent / ".tools/openmpi5/bin"
 
 
 def write_scripts(folder: Path, templates: list[str], count: int) -> list[str]:
@@ -60,13 +76,21 @@ def compare(commands: dict[str, Command], rounds: int) -> dict[str, float]:
     ratios = {name: seconds / times["sample-runner"] for name, seconds in times.items()}
     for name in commands:
         print(f"  {name:14}{times[name]:8.3f} s{ratios[name]:7.2f}x{memory[name]:7.0f} MB", flush=True)
+    results = last_results(commands["sample-runner"].folder)
+    if scripts := [result for result in results if result["id"].endswith((".py", ".ipynb")) and result["attempts"]]:
+        print(f"  {sum(result['warm'] for result in scripts)} of {len(scripts)} started warm")
     return ratios
 
 
-def scipy(folder: Path, rounds: int) -> bool:
+def scipy(folder: Path, rounds: int, python: str = sys.executable) -> bool:
     """80 short numpy and scipy scripts with four import headers"""
-    commands = [[sys.executable, path] for path in write_scripts(folder, SCIPY, 80)]
-    return check(compare(contenders(folder, commands), rounds)["CTest"] >= 10, "10x CTest")
+    commands = [[python, path] for path in write_scripts(folder, SCIPY, 80)]
+    return check(compare(contenders(folder, commands, flags=["--python", python]), rounds)["CTest"] >= 12, "12x CTest")
+
+
+def scipy_debian(folder: Path, rounds: int) -> bool:
+    """the same on Debian's Python and packages"""
+    return scipy(folder, rounds, DEBIAN_PYTHON)
 
 
 def mixed(folder: Path, rounds: int) -> bool:
@@ -76,11 +100,36 @@ def mixed(folder: Path, rounds: int) -> bool:
     return check(compare(contenders(folder, commands), rounds)["CTest"] > 1, "faster than CTest")
 
 
-def mpi(folder: Path, rounds: int) -> bool:
+def mpi(folder: Path, rounds: int, python: str = sys.executable) -> bool:
     """16 two-rank mpi4py scripts that import scipy"""
     launcher = [shutil.which("mpiexec") or "mpiexec", "--oversubscribe", "-n", "2"]
-    commands = [[*launcher, sys.executable, path] for path in write_scripts(folder, [RANKS], 16)]
-    return check(compare(contenders(folder, commands, ranks=2), rounds)["CTest"] >= 3.5, "3.5x CTest")
+    commands = [[*launcher, python, path] for path in write_scripts(folder, [RANKS], 16)]
+    return check(compare(contenders(folder, commands, 2, ["--python", python]), rounds)["CTest"] >= 5, "5x CTest")
+
+
+def mpi_debian(folder: Path, rounds: int) -> bool:
+    """the same on Debian's Python and packages"""
+    return mpi(folder, rounds, DEBIAN_PYTHON)
+
+
+def mpi_programs(folder: Path, rounds: int, tools: Path = Path("/usr/bin")) -> bool:
+    """40 two-rank C programs under Open MPI 4"""
+    if not (tools / "mpicc").exists():
+        return check(False, f"{tools}/mpicc is not installed")
+    (folder / "samples").mkdir()
+    build = [str(tools / "mpicc"), "-O2", "-xc", "-", "-o", str(folder / "ring")]
+    subprocess.run(build, input=RING, text=True, check=True, env=os.environ | {"OMPI_CC": "gcc"})
+    paths = [str(shutil.copy(folder / "ring", folder / f"samples/ring{number}_2p")) for number in range(40)]
+    commands = [[str(tools / "mpiexec"), "--oversubscribe", "-n", "2", path] for path in paths]
+    tried = contenders(folder, commands, 2, ["--mpiexec", str(tools / "mpiexec")])
+    return check(
+        compare({name: tried[name] for name in ("sample-runner", "CTest")}, rounds)["CTest"] >= 3.5, "3.5x CTest"
+    )
+
+
+def mpi_programs_5(folder: Path, rounds: int) -> bool:
+    """the same under Open MPI 5, which ci/test installs"""
+    return mpi_programs(folder, rounds, OPEN_MPI_5)
 
 
 def write_programs(folder: Path, count: int) -> list[str]:

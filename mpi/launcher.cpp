@@ -7,8 +7,10 @@
 
 #include "keeper/keeper.hpp"
 #include "machine/deadline.hpp"
+#include "machine/elf.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
+#include "util/regex.hpp"
 
 namespace sr {
 namespace {
@@ -62,8 +64,18 @@ Environment Launcher::tuning(const Environment& environment) const {
   const auto is_mca = [](const std::string& word) { return word.ends_with("mca"); };
   if (!may_tune || std::ranges::any_of(user_options, is_mca)) return {};
   Environment variables = skip_fabric_probes(settings, environment);
-  variables["SAMPLE_RUNNER_PMIX_NODELAY"] = "1";  // for python/host/native.cpp
+  variables["SAMPLE_RUNNER_PMIX_NODELAY"] = "1";  // for observer/no_delay.cpp
+  variables.merge(skip_ucx_code_patching(environment));
   return variables;
+}
+
+bool Launcher::is_plain(const Environment& environment) const {
+  static const Regex kSetting("(?i)^(MPIEXEC_|HWLOC_)|^(OMPI|PRTE|PMIX)_.*(timeout|tmpdir|output|report|topo)");
+  const auto in_environment = [](const auto& entry) { return kSetting.search(entry.first); };
+  const auto in_file = [](const auto& entry) { return kSetting.search(std::string(kMcaPrefix) + entry.first); };
+  return may_tune && !is_script && !starts_steps() && user_options.empty() &&
+         std::ranges::none_of(environment, in_environment) && std::ranges::none_of(settings.site, in_file) &&
+         std::ranges::none_of(settings.user, in_file);
 }
 
 Environment Launcher::rank_environment() const {
@@ -103,6 +115,7 @@ Launcher probe_launcher(const std::string& path, const Environment& environment,
   if (is_open_mpi(launcher.flavor)) {
     launcher.settings = read_mca_files(path, environment);
     launcher.lacks_remote_shell = !find_program("ssh", environment) && !find_program("rsh", environment);
+    launcher.is_script = !read_elf(path).is_program;
     launcher.may_tune = tune && !has_fabric();
   }
   return launcher;

@@ -20,6 +20,7 @@ struct Launcher {
   Strings user_options;
   McaFiles settings;
   bool lacks_remote_shell = false;
+  bool is_script = false;
   bool may_tune = false;  ///< the switch is on, and this machine has no fabric
 
   bool starts_steps() const { return !step_options.empty(); }
@@ -33,6 +34,10 @@ struct Launcher {
 
   /// Variables that make such a job start sooner and cannot change its result.
   Environment tuning(const Environment& environment) const;
+
+  /// Whether it does nothing for such a job but start and connect the ranks. It may then be started ahead, be given a
+  /// survey of the hardware, and be ended as soon as all ranks have.
+  bool is_plain(const Environment& environment) const;
 
   /// What its ranks get beside the sample's own variables, such as Dialect::guards.
   Environment rank_environment() const;

@@ -90,4 +90,13 @@ Environment skip_fabric_probes(const McaFiles& files, const Environment& environ
   return variables;
 }
 
+Environment skip_ucx_code_patching(const Environment& environment) {
+  const auto is_for_ucx = [](const auto& entry) { return entry.first.starts_with("UCX_"); };
+  const auto has_file = [&](const char* folder) {
+    return exists(join_path(value_of(environment, folder), "ucx.conf"));
+  };
+  if (std::ranges::any_of(environment, is_for_ucx) || has_file("HOME") || has_file("PWD")) return {};
+  return {{"UCX_MEM_MMAP_HOOK_MODE", "reloc"}};
+}
+
 }  // namespace sr

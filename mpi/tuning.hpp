@@ -27,4 +27,9 @@ bool has_fabric();
 /// components that could only come up empty. Empty if the user has had any say in the choice of transport.
 Environment skip_fabric_probes(const McaFiles& files, const Environment& environment);
 
+/// UCX watches memory for a fabric's registration cache. Newer versions patch the C library's code for that when they
+/// are loaded, and wait after each patch, 0.4 s in all. This has them use the relocation tables, as older ones did.
+/// Empty if the user has any settings for UCX.
+Environment skip_ucx_code_patching(const Environment& environment);
+
 }  // namespace sr

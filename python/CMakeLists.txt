@@ -23,7 +23,7 @@ install(DIRECTORY "${SR_HELPER_DIR}/python" DESTINATION "${SR_ROOT}${SR_HELPER_D
 
 add_dependencies(sample-runner sr-python-package)
 
-set(native_sources host/native.cpp host/watch.cpp)
+set(native_sources host/native.cpp host/relocate.cpp host/watch.cpp)
 sr_preload(host-native ${native_sources})
 
 if(SR_HAVE_PYTHON)

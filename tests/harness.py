@@ -191,6 +191,7 @@ class Tree:
         """Puts the stand-in driver in place, with this many GPUs or with these. Returns their UUIDs."""
         gpus = ["8.0:16"] * gpus if isinstance(gpus, int) else gpus
         self.env.update(LD_LIBRARY_PATH=str(DRIVER), STAND_IN_GPUS=",".join(gpus), STAND_IN_NAME=self._mark[:8])
+        self.env.update(STAND_IN_LEDGER=str(self.scratch / "ledger"))
         self.env.pop("CUDA_VISIBLE_DEVICES", None)
         kinds = ["MIG" if gpu.endswith(":mig") else "GPU" for gpu in gpus]
         return [f"{kind}-{self._mark[:8]}-0000-0000-0000-{number:012x}" for number, kind in enumerate(kinds)]

@@ -72,6 +72,7 @@ int forward(Entry& entry, const void* caller, const Arguments& w) {
 }
 
 int connect_to_others(Entry& entry, const void* caller, const Arguments& arguments) {
+  report_other_processes();
   if (table != nullptr) table->is_incomplete = true;
   return forward(entry, caller, arguments);
 }

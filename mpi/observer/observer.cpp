@@ -10,6 +10,7 @@
 // To the runner, on a connection of its own that the runner closes to let the rank go on:
 //   mpi JOB RANK initialising
 //   mpi JOB RANK initialised SIZE     0 if this MPI's MPI_COMM_WORLD is not known here; with the CallTable
+//   mpi JOB RANK spawning             or connecting to other processes
 //   mpi JOB RANK finalising
 //   mpi JOB RANK abort CODE
 #include "observer.hpp"
@@ -152,6 +153,10 @@ int abort_job(const char* name, const void* caller, Handle communicator, int cod
 }
 
 }  // namespace
+
+void sr::observer::report_other_processes() {
+  report("spawning", 0);
+}
 
 void* sr::observer::find_mpi_function(const char* name, const void* caller) {
   void* found = sr::next_definition(name, caller);

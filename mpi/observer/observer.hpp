@@ -24,5 +24,8 @@ class BlockingCall {
   bool is_outermost_ = false;
 };
 
+/// Tells the runner that the launcher may have more to look after than the ranks.
+void report_other_processes();
+
 }  // namespace sr::observer
 #pragma GCC visibility pop

@@ -3,10 +3,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
@@ -45,29 +42,9 @@ int collect(dl_phdr_info* library, size_t /*size*/, void* data) {
   return 0;
 }
 
-/// Whether the address is that of the MPI launcher's PMIx server, which a variable gives as "…tcp4://127.0.0.1:PORT".
-bool is_pmix_server(const sockaddr* address, socklen_t size) {
-  if (address == nullptr || size < sizeof(sockaddr_in) || address->sa_family != AF_INET) return false;
-  const auto* internet = reinterpret_cast<const sockaddr_in*>(address);
-  const char* const uri = std::getenv("PMIX_SERVER_URI21");
-  const char* const port = uri != nullptr ? std::strrchr(uri, ':') : nullptr;
-  return port != nullptr && internet->sin_addr.s_addr == htonl(INADDR_LOOPBACK) &&
-         ntohs(internet->sin_port) == std::atoi(port + 1);
-}
-
 }  // namespace
 
 extern "C" {
-
-// Takes the place of the C library's. PMIx finalises with several small writes, and waits 40 ms for the kernel to send
-// all but the first. mpi/launcher.cpp sets the variable.
-int connect(int socket, const sockaddr* address, socklen_t size) {
-  if (is_pmix_server(address, size) && std::getenv("SAMPLE_RUNNER_PMIX_NODELAY") != nullptr) {
-    const int on = 1;
-    ::setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  }
-  return reinterpret_cast<decltype(&connect)>(::dlsym(RTLD_NEXT, "connect"))(socket, address, size);
-}
 
 void sr_become_subreaper() {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -25,8 +25,10 @@ void sr_watch_environment(int on);
 /// Python's os module that tells the same. A line "*" means that there were too many.
 const char* sr_environment_reads();
 
-/// Points SQLite at the present TMPDIR. A fork calls it once it has its own environment.
-void sr_renew_temp_folder();
+/// Notes each place in this process's private memory that holds `text`.
+void sr_find_text(const char* text);
+/// Overwrites those that still hold it with `text`, which is as long.
+void sr_replace_text(const char* text);
 
 /// "CUDA" or "MPI" if this process has initialised it, else "". Neither survives a fork.
 const char* sr_started_runtime();

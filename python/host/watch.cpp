@@ -26,11 +26,6 @@ std::atomic_flag busy = ATOMIC_FLAG_INIT;
 std::array<char, 65536> names{'\n'};
 size_t used = 1;
 
-// SQLite asks for SQLITE_TMPDIR and then for TMPDIR when it is imported, and only keeps the pointers. It is given this
-// buffer for the second, which each fork fills anew, so that an import of it depends on no sample's folder.
-std::array<char, PATH_MAX> sqlite_temp_folder{};
-std::atomic<bool> sqlite_is_asking = false;
-
 char* look_up(const char* name) {
   const size_t length = std::strlen(name);
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
@@ -109,10 +104,6 @@ extern "C" {
 
 char* getenv(const char* name) noexcept {
   if (!watching) return look_up(name);
-  if (sqlite_is_asking.exchange(std::strcmp(name, "SQLITE_TMPDIR") == 0) && std::strcmp(name, "TMPDIR") == 0) {
-    sr_renew_temp_folder();
-    return sqlite_temp_folder.data();
-  }
   note(name, std::strlen(name));
   return look_up(name);
 }
@@ -173,10 +164,5 @@ void sr_watch_environment(int on) {
 
 const char* sr_environment_reads() {
   return names.data();
-}
-
-void sr_renew_temp_folder() {
-  const char* const folder = look_up("TMPDIR");
-  std::snprintf(sqlite_temp_folder.data(), sqlite_temp_folder.size(), "%s", folder != nullptr ? folder : "");
 }
 }

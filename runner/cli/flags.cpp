@@ -109,8 +109,14 @@ void add_machine_flags(CommandLine& command, Options& options) {
                [&](size_t mode) { suite.plan.embed_python = options.execute.embed_python = mode == 0; });
   group.number("-j,--jobs", 1, 65536, "Slots; each rank takes one (default: the usable cores)",
                [&](int n) { suite.slots = n; });
-  group.number("--jobs-per-gpu", 1, 1024, "Samples that may share a GPU (default: 1)",
-               [&](int n) { options.execute.jobs_per_gpu = n; });
+  group.value(
+      "--jobs-per-gpu", "N|auto", "Samples that may share a GPU; auto goes by its free memory (default: 1)",
+      [&](const std::string& given) {
+        const int count = parse_number<int>(given).value_or(0);
+        if (given != "auto" && (count < 1 || count > 1024))
+          throw UsageError("--jobs-per-gpu must be a whole number from 1 to 1024, or auto, not '" + given + "'");
+        options.execute.jobs_per_gpu = given == "auto" ? kShareByMemory : count;
+      });
   group.number("--assume-gpus", 0, 4096, "Plan as if there were N GPUs", [&](int n) { suite.machine.assume_gpus = n; });
 }
 

@@ -7,6 +7,7 @@
 
 #include "cli/recall.hpp"
 #include "cli/reuse.hpp"
+#include "store/profiles.hpp"
 #include "store/run_name.hpp"
 #include "suite/cluster_check.hpp"
 #include "suite/descriptors.hpp"
@@ -169,12 +170,13 @@ void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector
   };
   ExecuteOptions execute_options = options_.execute;
   execute_options.emit_output = options_.console.wants_output();
+  if (profiles_.empty()) profiles_ = stored_profiles_ = read_profiles(store.folder());
   try {
     const JobControl job_control;
     ProbedJudgeFacts judge_facts(facts_.machine);
-    execute(
-        plans, record_,
-        {facts_.machine, judge_facts, *site_, execute_options, store.durations(), journal_->folder() + "/logs", emit});
+    execute(plans, record_,
+            {facts_.machine, judge_facts, *site_, execute_options, store.durations(), profiles_,
+             journal_->folder() + "/logs", emit});
   } catch (const interrupt::Interrupted&) {
     site_.reset();  // during a probe that a verdict called for
   }
@@ -187,6 +189,7 @@ void Session::tidy_store() {
   try {
     const Store store(absolute_path(options_.results));
     store.add_durations(record_);
+    update_profiles(store.folder(), std::exchange(stored_profiles_, {}), std::exchange(profiles_, {}));
     History::prune(store, options_.suite.kinds);
   } catch (const std::exception& error) {
     console_.on(Notice{Notice::Level::Warning, std::string("the results folder was not tidied: ") + error.what()});

@@ -48,6 +48,8 @@ class Session {
   std::optional<StoredRun> resumed_;
   std::optional<History> history_;  ///< set with `resumed_`
   RunRecord record_;
+  Profiles stored_profiles_;
+  Profiles profiles_;
   bool has_searched_ = false;
 };
 

@@ -33,10 +33,17 @@ void Attempts::count_attempt(const Outcome& outcome) {
   result_->seconds = {};
   result_->started += outcome.waited;
   result_->nodes.clear();
+  result_->warm = outcome.warm;
   result_->ranks = static_cast<int>(outcome.ranks.size());
   for (const ProcessOutcome& rank : outcome.ranks) {
     if (rank.node) result_->nodes.push_back(rank.node->name);
   }
+  add_to_attempt(outcome, true);
+}
+
+void Attempts::replace_logs(const Outcome& outcome) {
+  std::erase_if(result_->logs, [&](const LogRef& log) { return log.attempt == result_->attempts; });
+  result_->warm = outcome.warm;
   add_to_attempt(outcome, true);
 }
 

@@ -14,6 +14,8 @@ class Attempts {
 
   /// Adds an attempt's time and logs to the result.
   void count_attempt(const Outcome& outcome);
+  /// For a job that takes the place of the attempt's main job.
+  void replace_logs(const Outcome& outcome);
   /// Adds the time of further work on the same attempt, and its logs if they are worth keeping.
   void add_to_attempt(const Outcome& outcome, bool with_logs);
 

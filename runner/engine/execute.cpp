@@ -6,10 +6,12 @@
 
 #include "engine/allocator.hpp"
 #include "engine/check.hpp"
+#include "engine/fork_safeguard.hpp"
 #include "engine/golden_writer.hpp"
 #include "engine/input_recorder.hpp"
 #include "engine/log_name.hpp"
 #include "engine/ordered_rerun.hpp"
+#include "engine/profiling.hpp"
 #include "engine/recipe_builder.hpp"
 #include "engine/reproduce.hpp"
 #include "engine/task_list.hpp"
@@ -66,9 +68,11 @@ class Execution {
       const StopRequest stop = site_.stop_request();
       stopping_ = stopping_ || stop != StopRequest::None;
       if (stopping_) site_.cancel_all(stop == StopRequest::Immediate);
+      allocator_->set_gpu_load(site_.gpu_load());
       while (auto lease = stopping_ ? std::nullopt : allocator_->next()) start_attempt(std::move(*lease));
       if (running_.empty() && !stopping_ && allocator_->held_by_others().empty()) abandon_waiting();
       if (running_.empty() && (stopping_ || !allocator_->has_waiting())) break;
+      if (!stopping_ && !running_.empty()) announce_next();
       report_wait_for_gpus();
       tick();
       take(site_.wait());
@@ -89,8 +93,9 @@ class Execution {
       const bool keeps_order = plan.sample->declared && capacity.slots == 1;
       const auto estimate =
           stored != context_.durations.end() && !keeps_order ? std::optional(stored->second) : std::nullopt;
-      Demand demand = site_.demand_of(plan);
-      const double gpu_share = demand.gpus > 0 ? 1.0 * plan.gpus / (capacity.gpus * capacity.jobs_per_gpu) : 0;
+      Demand demand = site_.demand_of(plan, profile_of(task));
+      const double gpu_share =
+          demand.gpus > 0 ? 1.0 * plan.gpus * demand.gpu_shares / (capacity.gpus * capacity.jobs_per_gpu) : 0;
       forecasts[tasks_[task].index] = {estimate, std::max(gpu_share, 1.0 * demand.slots / capacity.slots)};
       tasks_.result_of(task).slots = demand.slots;
       tasks.push_back({std::move(demand), estimate, tasks_[task].held});
@@ -99,7 +104,7 @@ class Execution {
     SiteListener listener{.on_notice = context_.emit};
     if (context_.options.emit_output) listener.on_line = context_.emit;
     site_.begin_run(
-        tasks_.size(), [&](size_t task) { return preview(tasks_.plan_of(task)); }, std::move(listener));
+        tasks_.size(), [&](size_t task) { return preview(task); }, std::move(listener));
     context_.emit(RunStarted{record_, forecasts});
 
     Strings shared_uuids;
@@ -114,13 +119,39 @@ class Execution {
     return {context_.machine, context_.options.embed_python, std::move(gpu_uuids)};
   }
 
-  std::optional<Recipe> preview(const Plan& plan) const {
+  /// Only the samples that could learn something have an entry.
+  Profile& profile_of(size_t task) {
+    const Plan& plan = tasks_.plan_of(task);
+    if (!plan.runs_python() && plan.gpus == 0) return unused_profile_;
+    Profile& profile = context_.profiles[plan.id];
+    forget_if_changed(profile, tasks_.result_of(task).conditions.fingerprint);
+    return profile;
+  }
+
+  std::optional<Recipe> preview(size_t task) {
+    const Plan& plan = tasks_.plan_of(task);
     if (!plan.runs_python() || plan.placement) return std::nullopt;
-    return make_recipe(plan, recipe_context(likely_lease(plan, resources_.gpus)));
+    RecipeContext context = recipe_context(likely_lease(plan, resources_.gpus));
+    context.profile = profile_of(task);
+    return make_recipe(plan, context);
   }
 
   std::string reproduce(const Plan& plan, const Recipe& recipe) const {
     return reproduce_line(plan, recipe, context_.machine.environment(), context_.options.own_flags);
+  }
+
+  std::string log_prefix_of(size_t task) {
+    return join_path(context_.log_folder, log_name(tasks_.plan_of(task).id, tasks_.result_of(task).attempts + 1));
+  }
+
+  void announce_next() {
+    const std::optional<size_t> task = allocator_->first_in_line();
+    if (!task || std::exchange(announced_, task) == task) return;
+    const Plan& plan = tasks_.plan_of(*task);
+    if (plan.launcher == nullptr || plan.placement) return;
+    RecipeContext context = recipe_context(likely_lease(plan, resources_.gpus));
+    context.log_prefix = log_prefix_of(*task);
+    site_.expect({&plan, make_recipe(plan, context), context.log_prefix, {*task}});
   }
 
   void start_attempt(Lease lease) {
@@ -135,7 +166,7 @@ class Execution {
     result.started = running_time() - began_;
     result.gpus.clear();
     Attempt attempt{std::move(lease), recipe_context()};
-    attempt.context.log_prefix = join_path(context_.log_folder, log_name(plan.id, result.attempts + 1));
+    attempt.context.log_prefix = log_prefix_of(task);
     for (const int position : attempt.lease.gpus) {
       const Gpu& gpu = resources_.gpus[static_cast<size_t>(position)];
       if (!plan.placement) attempt.context.gpu_uuids.push_back(gpu.uuid);  // on a cluster, the launcher names them
@@ -169,18 +200,25 @@ class Execution {
   void finish_job(Attempt attempt, Outcome& outcome) {
     const size_t task = attempt.lease.task;
     for (const std::string& name : outcome.lost_nodes) lose_node(name);
-    // Any further job starts cold, so nothing that forks share, such as the hash seed, is the same again.
-    site_.release(task);
-    if (outcome.cancelled || outcome.host_lost) site_.end_attempt(task);
     if (outcome.cancelled) {
+      site_.end_attempt(task);
       context_.emit(SampleFinished{tasks_[task].index, tasks_.result_of(task)});
       return allocator_->release(attempt.lease, false);
     }
-    if (outcome.host_lost) {
-      context_.emit(Notice{Notice::Level::Detail, tasks_.plan_of(task).id + " runs again, cold: its host died"});
-      return allocator_->release(attempt.lease, true);
+    if (attempt.extra_job) {
+      judge_extra_job(attempt, outcome);
+    } else if (!outcome.host_problem.empty()) {
+      site_.release(task);
+      return start_over(attempt, {Notice::Level::Detail, " runs again, cold: " + outcome.host_problem});
+    } else {
+      attempt.conclusion.verdict = verdict_on(outcome, task, true);
+      if (attempt.conclusion.verdict.status() != Status::Passed && was_crowded_out(outcome)) {
+        profile_of(task).runs_alone = true;
+        allocator_->change_demand(task, site_.demand_of(tasks_.plan_of(task), profile_of(task)));
+        return start_over(attempt, {Notice::Level::Note, " ran out of memory on a shared GPU, and runs again alone"});
+      }
+      take_main_job(attempt, outcome);
     }
-    attempt.extra_job ? judge_extra_job(attempt, outcome) : judge_main_job(attempt, outcome);
     while (!attempt.extra_job && !attempt.follow_ups.empty()) {
       attempt.extra_job = attempt.follow_ups.front()->begin(attempt.conclusion);
       if (!attempt.extra_job) attempt.follow_ups.pop_front();
@@ -188,33 +226,45 @@ class Execution {
     attempt.extra_job ? start_extra_job(std::move(attempt)) : end_attempt(attempt);
   }
 
-  void judge_main_job(Attempt& attempt, Outcome& outcome) {
+  /// The attempt does not count. `notice` goes after the sample's id.
+  void start_over(const Attempt& attempt, Notice notice) {
+    site_.end_attempt(attempt.lease.task);
+    notice.text.insert(0, tasks_.plan_of(attempt.lease.task).id);
+    context_.emit(notice);
+    allocator_->release(attempt.lease, true);
+  }
+
+  void take_main_job(Attempt& attempt, const Outcome& outcome) {
     const size_t task = attempt.lease.task;
     const Plan& plan = tasks_.plan_of(task);
-    plan.sample->kind->read_artifacts(plan, outcome);
+    Verdict& verdict = attempt.conclusion.verdict;
     tasks_[task].attempts.count_attempt(outcome);
-    const Status status = (attempt.conclusion.verdict = verdict_on(outcome, plan, tasks_[task].attempts)).status();
-    inputs_.record(plan, attempt.named_inputs, outcome, status == Status::Passed, tasks_.result_of(task).conditions);
-    if (status != Status::Failed || stopping_) return;
+    const std::string leaks = plan.settings->leaks_fail ? "" : describe_leaks(outcome);
+    if (!leaks.empty()) context_.emit(Notice{Notice::Level::Warning, plan.id + " " + leaks});
+    for (const Hint& hint : add_hints(verdict, outcome, plan))
+      context_.emit(Notice{hint.is_warning ? Notice::Level::Warning : Notice::Level::Note, plan.id + " " + hint.text});
+    learn(attempt, outcome, verdict.status() == Status::Passed);
+    if (verdict.status() != Status::Failed || stopping_) return;
+    if (outcome.is_inexact_fork) attempt.follow_ups.push_front(make_fork_safeguard(plan, profile_of(task)));
     if (auto rerun = make_ordered_rerun(plan, outcome, context_.judge_facts))
       attempt.follow_ups.push_front(std::move(rerun));
   }
 
-  Verdict verdict_on(const Outcome& outcome, const Plan& plan, const Attempts& attempts) {
-    if (!plan.settings->leaks_fail) {
-      const std::string leaks = describe_leaks(outcome);
-      if (!leaks.empty()) context_.emit(Notice{Notice::Level::Warning, plan.id + " " + leaks});
-    }
+  void learn(const Attempt& attempt, const Outcome& outcome, bool has_passed) {
+    const size_t task = attempt.lease.task;
+    inputs_.record(tasks_.plan_of(task), attempt.named_inputs, outcome, has_passed, tasks_.result_of(task).conditions);
+    if (has_passed) learn_from_pass(profile_of(task), outcome);
+  }
+
+  Verdict verdict_on(Outcome& outcome, size_t task, bool may_update_golden) {
+    const Plan& plan = tasks_.plan_of(task);
+    plan.sample->kind->read_artifacts(plan, outcome);
     Verdict verdict = judge(outcome, plan, context_.judge_facts);
     if (plan.settings->criteria) verdict = apply_criteria(std::move(verdict), outcome, *plan.settings->criteria);
-    if (verdict.status() == Status::Passed) {
-      const OutputCheck check = check_output(outcome, plan, attempts.reference());
-      const bool updates = check.golden_output && context_.options.update_golden && !plan.settings->expect_failure;
-      verdict = updates ? golden_writer_.update(plan, *check.golden_output, check.verdict) : check.verdict;
-    }
-    for (const Hint& hint : add_hints(verdict, outcome, plan))
-      context_.emit(Notice{hint.is_warning ? Notice::Level::Warning : Notice::Level::Note, plan.id + " " + hint.text});
-    return verdict;
+    if (verdict.status() != Status::Passed) return verdict;
+    const OutputCheck check = check_output(outcome, plan, tasks_[task].attempts.reference());
+    if (!check.golden_output || !context_.options.update_golden || plan.settings->expect_failure) return check.verdict;
+    return may_update_golden ? golden_writer_.update(plan, *check.golden_output, check.verdict) : verdict;
   }
 
   void start_extra_job(Attempt attempt) {
@@ -222,14 +272,22 @@ class Execution {
     Recipe recipe = make_recipe(*extra.plan, attempt.context);
     if (extra.merges_streams) recipe.streams = Recipe::Streams::OneTerminal;
     const JobId job = site_.start({extra.plan, std::move(recipe), attempt.context.log_prefix + extra.log_suffix,
-                                   attempt.lease, extra.inherits_temp_folder});
+                                   attempt.lease, extra.inherits_temp_folder, extra.role == ExtraJob::Role::WarmRerun});
     running_.emplace(job, std::move(attempt));
   }
 
-  void judge_extra_job(Attempt& attempt, const Outcome& outcome) {
-    const Verdict verdict = judge(outcome, *attempt.extra_job->plan, context_.judge_facts);
-    tasks_[attempt.lease.task].attempts.add_to_attempt(
-        outcome, attempt.extra_job->keeps_logs && verdict.status() != Status::Passed);
+  void judge_extra_job(Attempt& attempt, Outcome& outcome) {
+    const size_t task = attempt.lease.task;
+    const ExtraJob& extra = *attempt.extra_job;
+    const bool may_replace = extra.role == ExtraJob::Role::Replacement;
+    const Verdict verdict = extra.role == ExtraJob::Role::Other ? judge(outcome, *extra.plan, context_.judge_facts)
+                                                                : verdict_on(outcome, task, may_replace);
+    if (may_replace && verdict.status() == Status::Passed) {
+      tasks_[task].attempts.replace_logs(outcome);
+      learn(attempt, outcome, true);
+    } else {
+      tasks_[task].attempts.add_to_attempt(outcome, extra.keeps_logs && verdict.status() != Status::Passed);
+    }
     attempt.extra_job = attempt.follow_ups.front()->take(verdict, attempt.conclusion);
     if (!attempt.extra_job) attempt.follow_ups.pop_front();
   }
@@ -237,7 +295,11 @@ class Execution {
   void end_attempt(Attempt& attempt) {
     const size_t task = attempt.lease.task;
     site_.end_attempt(task);
-    auto& [verdict, reproduce, warnings] = attempt.conclusion;
+    // Any further attempt starts cold, so nothing that forks share, such as the hash seed, is the same again.
+    site_.release(task);
+    auto& [verdict, reproduce, warnings, notes] = attempt.conclusion;
+    for (const std::string& note : notes)
+      context_.emit(Notice{Notice::Level::Note, tasks_.plan_of(task).id + " " + note});
     for (const std::string& warning : warnings)
       context_.emit(Notice{Notice::Level::Warning, tasks_.plan_of(task).id + " " + warning});
     const Attempts::Next next = tasks_[task].attempts.take(verdict, !stopping_);
@@ -315,6 +377,8 @@ class Execution {
   std::optional<Allocator> allocator_;
   std::map<JobId, Attempt> running_;
   std::set<std::string> lost_nodes_;
+  Profile unused_profile_;
+  std::optional<size_t> announced_;
   Instant began_;
   Instant next_tick_;
   bool stopping_ = false;

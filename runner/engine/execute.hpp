@@ -12,7 +12,7 @@
 namespace sr {
 
 struct ExecuteOptions {
-  int jobs_per_gpu = 1;
+  int jobs_per_gpu = 1;  ///< or kShareByMemory
   bool fail_fast = false;
   std::set<Cause> forbidden_skips;
   bool update_golden = false;
@@ -27,6 +27,7 @@ struct RunContext {
   Site& site;
   const ExecuteOptions& options;
   const Durations& durations;
+  Profiles& profiles;  ///< which the run brings up to date
   std::string log_folder;
   Listener emit;
 };

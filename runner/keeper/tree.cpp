@@ -45,6 +45,10 @@ bool reap_children() {
 
 }  // namespace
 
+pid_t parent_of(pid_t pid) {
+  return inspect(pid).value_or(ProcessInfo()).parent;
+}
+
 // Scans all of /proc: the per-task "children" files are missing from some kernels, and skip entries during exits.
 std::vector<ProcessInfo> descendants(pid_t root, const std::vector<pid_t>& spared) {
   if (root <= 0) return {};

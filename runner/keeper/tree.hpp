@@ -17,6 +17,9 @@ struct ProcessInfo {
 /// Every process below `root`, parents first. Subtrees that begin at a process in `spared` are left out.
 std::vector<ProcessInfo> descendants(pid_t root, const std::vector<pid_t>& spared = {});
 
+/// 0 if there is no such process.
+pid_t parent_of(pid_t pid);
+
 /// Does nothing if the process has gone and its number was given to another.
 void send_signal(const ProcessInfo& process, int signal);
 

@@ -28,7 +28,7 @@ std::string memory_parent() {
 // Programs put sockets under TMPDIR, and a socket's path must fit in 108 bytes. multiprocessing needs 32 of them.
 // Where the private folder's name would take that room, samples reach the folder through a short link.
 std::string short_route(const TempFolder& folder, const TempFolder& memory) {
-  constexpr size_t kLongest = 107 - 32 - std::string_view("/zzzz").size();
+  constexpr size_t kLongest = 107 - 32 - std::string_view("/12345678").size();
   std::string link = join_path(memory.path(), "t");
   return folder.path().size() > kLongest && ::symlink(folder.path().c_str(), link.c_str()) == 0 ? link : folder.path();
 }
@@ -107,10 +107,12 @@ void Workspace::preload(Environment& environment, std::string_view library, std:
   preloaded += (preloaded.empty() ? "" : ":") + link;
 }
 
+// The names have one length and occur nowhere else, so that a warm host's fork can put its own in place of the host's.
 std::string Workspace::next_path(const std::string& parent) {
-  std::array<char, 16> name{};
-  std::to_chars(name.begin(), name.end() - 1, ++folders_, 36);
-  return join_path(parent, name.data());
+  constexpr std::string_view kDigits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  std::string name = memory_.path().substr(memory_.path().size() - 4);  // random, from mkdtemp
+  for (size_t rest = ++folders_; name.size() < 8; rest /= kDigits.size()) name += kDigits[rest % kDigits.size()];
+  return join_path(parent, name);
 }
 
 std::string Workspace::make_folder(const std::string& parent) {

@@ -27,6 +27,7 @@ void take_field(std::string_view field, const Environment& before, PythonFacts& 
   if (name == "executable") facts.executable = value;
   if (name == "version") facts.version = value;
   if (name == "identity") facts.host_problem = host_problem(value);
+  if (name == "path") facts.search_path.emplace_back(value);
   if (name == "option") facts.options.emplace_back(value);
   if (name == "standard") {
     for (const std::string_view module : split(value, ' ')) facts.standard_modules.emplace(module);

@@ -17,6 +17,7 @@ struct PythonFacts {
   Strings options;
   Environment environment;
   std::set<std::string, std::less<>> standard_modules;
+  Strings search_path;  ///< sys.path, without the script's folder
   /// Why the host program cannot stand in for this interpreter; empty when it can.
   std::string host_problem;
   bool takes_preloads = false;  ///< it is a dynamic executable for this machine's C library

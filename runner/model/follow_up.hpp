@@ -14,15 +14,22 @@ struct Conclusion {
   Verdict verdict;
   std::string reproduce;  ///< at first, the line of the main job
   Strings warnings;       ///< each goes after the sample's id
+  Strings notes;          ///< likewise
 };
 
-/// A further job of an attempt. It starts cold, on the attempt's lease.
+/// A further job of an attempt. It runs on the attempt's lease.
 struct ExtraJob {
   const Plan* plan;
   std::string log_suffix;
   bool merges_streams = false;        ///< stdout and stderr are one terminal, which keeps their order
   bool keeps_logs = false;            ///< in the result, unless it passes
   bool inherits_temp_folder = false;  ///< with what the job before it left there
+  enum class Role {
+    Other,        ///< it starts cold
+    WarmRerun,    ///< it starts as the main job did, and is judged like that
+    Replacement,  ///< it starts cold and is judged like the main job. If it passes, it takes that job's place
+  };
+  Role role = Role::Other;
 };
 
 /// Jobs that run one after another once an attempt's main job has been judged, and that may change its verdict.

@@ -16,7 +16,8 @@ struct Notice {
     Detail,
     Note,
     Warning,
-    Answer,  ///< to a request of the user's
+    Answer,      ///< to a request of the user's
+    WarmStarts,  ///< a line of the summary
   };
   Level level;
   std::string text;

@@ -42,6 +42,7 @@ struct MpiEvidence {
   bool initialising = false;
   bool initialised = false;
   bool finalised = false;
+  bool has_spawned = false;
   std::vector<int> world_sizes;  ///< more than one if the rank is a script that ran several MPI programs
   std::optional<int> abort_code;
 };
@@ -84,6 +85,8 @@ struct ProcessOutcome {
   std::optional<PythonEnding> hooked;
   /// The modules and libraries that its Python had loaded at the end: for each package, their paths as lines.
   Strings loaded;
+  /// The installed modules that its script imported by itself, and that a host could have imported early.
+  std::optional<Strings> imports;
   MpiEvidence mpi;
   std::optional<Crash> crash;
   StackDump dump;  ///< at a timeout or a stall
@@ -107,6 +110,13 @@ struct ProcessOutcome {
   bool has_ended() const { return status || python || mpi.abort_code || case_gave_up || !start_error.empty(); }
 };
 
+/// Measured only where GPUs are shared by their free memory.
+struct GpuUse {
+  uint64_t peak = 0;        ///< the most bytes that the job held on one GPU
+  bool was_shared = false;  ///< another job had one of its GPUs at the same time
+  bool was_full = false;    ///< and that GPU then had next to no memory left
+};
+
 struct Outcome {
   std::vector<ProcessOutcome> ranks;  ///< one, for a single process
   bool numbered = false;              ///< as in Recipe
@@ -114,8 +124,11 @@ struct Outcome {
   bool timed_out = false;
   bool stalled = false;
   bool cancelled = false;
-  /// A Python host died under the sample, so this attempt says nothing about it.
-  bool host_lost = false;
+  /// Why this attempt says nothing about the sample: its Python host died, or turned out not to suit it.
+  std::string host_problem;
+  bool warm = false;             ///< each rank was forked with all its leading imports made
+  bool is_inexact_fork = false;  ///< a rank was forked with state that a cold start would have had afresh
+  GpuUse gpu_use;
   /// Each rank ran on another machine, whose supervisor lived to say how it went.
   bool every_node_reported = false;
   Strings lost_nodes;  ///< that could not be reached, or stopped answering

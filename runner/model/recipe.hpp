@@ -6,6 +6,7 @@
 
 #include "keeper/observer.hpp"
 #include "keeper/protocol.hpp"
+#include "model/profile.hpp"
 #include "util/clock.hpp"
 #include "util/regex.hpp"
 
@@ -40,6 +41,7 @@ struct PythonRecipe {
   std::string folder;       ///< of the script
   /// The leading imports that a warm host may make for it. Nothing if it must start cold.
   std::optional<Strings> shared_imports;
+  Strings early_imports;  ///< that a host may make after those, in any order. Only a preview has them
   /// Shell words that do what the runner's bootstrap does: assignments, and the interpreter as the user would type it.
   Strings shown_variables;
   Strings shown_interpreter;
@@ -86,6 +88,7 @@ struct RecipeContext {
   bool embed_python = true;
   Strings gpu_uuids;       ///< of its lease
   std::string log_prefix;  ///< empty unless it is about to run
+  Profile profile;
 };
 
 /// `command` with `folder` in place of each kTempMark.

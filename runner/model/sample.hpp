@@ -56,7 +56,7 @@ struct Sample {
   /// Changes when the file, a neighbour that it imports or its executable does.
   uint64_t fingerprint = 0;
 
-  /// With the imports of its neighbouring modules in place of those modules. `leading` stops at the first neighbour.
+  /// With the imports of its neighbouring modules in place of those modules.
   PythonSource python;
   bool imports_from_root = false;  ///< one of those modules is found only through the PATH folder
   Assignments own_rule;            ///< from a PEP 723 block

@@ -25,6 +25,7 @@ struct JobRequest {
   std::string log_prefix;
   Lease lease;
   bool inherits_temp_folder = false;  ///< as in ExtraJob
+  bool may_start_warm = true;
 };
 
 struct SiteListener {
@@ -41,7 +42,9 @@ class Site {
   virtual ~Site() = default;
 
   virtual Resources resources() = 0;
-  virtual Demand demand_of(const Plan& plan) const = 0;
+  virtual Demand demand_of(const Plan& plan, const Profile& profile) const = 0;
+  /// For each GPU, how many of its shares are in use by its memory, whoever holds that. Empty if it is not measured.
+  virtual std::vector<int> gpu_load() const { return {}; }
 
   /// Gives the likely recipe of a task that could gain from being prepared for, as by a warm host.
   using Preview = std::function<std::optional<Recipe>(size_t task)>;
@@ -55,6 +58,8 @@ class Site {
   virtual void end_run() = 0;
 
   virtual JobId start(JobRequest request) = 0;
+  /// Tells of the job that is likely to be started next, so that its launcher can start up meanwhile.
+  virtual void expect(JobRequest /*request*/) {}
   /// Until something happens, or a deadline of `poller` has come.
   virtual News wait() = 0;
   /// The answer to one of the last wait's `ended_ranks`.

@@ -70,6 +70,10 @@ void Console::take(const OutputLine& event) {
 
 void Console::take(const Notice& event) {
   using Level = Notice::Level;
+  if (event.level == Level::WarmStarts) {
+    warm_starts_ = event.text;
+    return;
+  }
   if (event.level == Level::Detail && options_.verbosity != Verbosity::Verbose) return;
   if (event.level == Level::Note && options_.verbosity == Verbosity::Quiet) return;
   const bool warns = event.level == Level::Warning;
@@ -111,6 +115,8 @@ void Console::summarise(const RunRecord& record, const std::vector<Notice>& rema
   print_failures(terminal_, record);
   if (options_.verbosity != Verbosity::Quiet || record.totals().failed > 0) terminal_.line("");
   print_skips(terminal_, record);
+  if (const std::string text = std::exchange(warm_starts_, {}); !text.empty() && options_.verbosity != Verbosity::Quiet)
+    terminal_.line(terminal_.styled(Style::Faint, "warm") + "     " + printable_line(text));
   if (const size_t count = std::exchange(lines_left_out_, 0); count > 0) {
     take(Notice{Notice::Level::Warning,
                 "left out " + counted(count, "line") + " of output while this console was not read; see the logs"});

@@ -48,6 +48,7 @@ class Console {
   std::optional<Progress> progress_;
   size_t id_width_ = 0;
   size_t lines_left_out_ = 0;
+  std::string warm_starts_;
   Instant last_line_ = Clock::now();
 };
 

@@ -6,6 +6,10 @@
 
 namespace sr {
 
+/// For --jobs-per-gpu auto. A GPU's memory is then cut into kMemoryShares.
+constexpr int kShareByMemory = 0;
+constexpr int kMemoryShares = 32;
+
 struct Demand {
   int slots = 1;                  ///< more than the machine has means all of them
   int gpus = 0;                   ///< on each of its nodes
@@ -13,6 +17,7 @@ struct Demand {
   std::vector<std::string> locks;
   int nodes = 1;
   int slots_each = 0;  ///< on each node; 0 for `slots`. Negative for all that the node has
+  int gpu_shares = 1;  ///< that it takes of each GPU, which has Capacity::jobs_per_gpu
 
   auto operator<=>(const Demand&) const = default;
 };

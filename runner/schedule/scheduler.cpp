@@ -43,7 +43,10 @@ Scheduler::Scheduler(Capacity capacity, const std::vector<Task>& tasks) : capaci
 }
 
 std::optional<Lease> Scheduler::start_next(Seconds now, const std::vector<int>& barred) {
-  const Usage used = usage(true);
+  Usage used = usage(true);
+  for (size_t gpu = 0; gpu < gpu_load_.size(); ++gpu) {
+    if (used.gpu_jobs[gpu] > 0) used.gpu_jobs[gpu] = std::max(used.gpu_jobs[gpu], gpu_load_[gpu]);
+  }
   if (used.slots >= capacity_.slots) return std::nullopt;
 
   // What waits for someone else's GPU or a lost node may wait for hours, so it holds up nothing here.
@@ -68,6 +71,15 @@ std::optional<Lease> Scheduler::start_next(Seconds now, const std::vector<int>& 
   return std::nullopt;
 }
 
+std::optional<size_t> Scheduler::first_in_line() const {
+  std::optional<size_t> first;
+  for (const Line& line : lines_) {
+    if (!line.tasks.empty() && (!first || entries_[line.tasks.front()].place < entries_[*first].place))
+      first = line.tasks.front();
+  }
+  return first;
+}
+
 void Scheduler::finish(size_t task) {
   running_.erase(task);
 }
@@ -79,6 +91,11 @@ void Scheduler::put_back(size_t task) {
       std::ranges::lower_bound(line, entries_[task].place, {}, [&](size_t other) { return entries_[other].place; }),
       task);
   ++waiting_;
+}
+
+void Scheduler::change_demand(size_t task, const Demand& demand) {
+  entries_[task].line = static_cast<size_t>(std::ranges::find(lines_, demand, &Line::demand) - lines_.begin());
+  if (entries_[task].line == lines_.size()) lines_.push_back({demand, {}});
 }
 
 void Scheduler::lose_node(int node) {
@@ -115,7 +132,7 @@ void Scheduler::count(const Lease& lease, int sign, Usage& usage) const {
   usage.slots += sign * demand.slots;
   for (const int node : lease.nodes)
     usage.node_slots[static_cast<size_t>(node)] += sign * slots_on(demand, static_cast<size_t>(node));
-  for (const int gpu : lease.gpus) usage.gpu_jobs[static_cast<size_t>(gpu)] += sign;
+  for (const int gpu : lease.gpus) usage.gpu_jobs[static_cast<size_t>(gpu)] += sign * demand.gpu_shares;
   if (sign > 0) {
     append(usage.locks, demand.locks);
   } else {
@@ -133,7 +150,7 @@ std::vector<int> Scheduler::free_gpus(const Demand& demand, size_t node, const U
   const auto jobs_on = [&](int gpu) { return usage.gpu_jobs[static_cast<size_t>(gpu)]; };
   std::vector<int> gpus;
   for (int gpu = first_gpu_[node]; gpu < first_gpu_[node] + capacity_.nodes[node].gpus && demand.gpus > 0; ++gpu) {
-    if (jobs_on(gpu) >= capacity_.jobs_per_gpu || has(barred, gpu)) continue;
+    if (jobs_on(gpu) + demand.gpu_shares > capacity_.jobs_per_gpu || has(barred, gpu)) continue;
     if (demand.fitting_gpus.empty() || has(demand.fitting_gpus, gpu)) gpus.push_back(gpu);
   }
   std::ranges::stable_sort(gpus, {}, jobs_on);

@@ -44,10 +44,17 @@ class Scheduler {
   /// The next task to start at `now`, if one can. GPUs in `barred` are someone else's for the moment.
   std::optional<Lease> start_next(Seconds now, const std::vector<int>& barred = {});
 
+  std::optional<size_t> first_in_line() const;
+
   void finish(size_t task);
 
   /// Takes back a task that was started or held, and puts it first in line among its like.
   void put_back(size_t task);
+
+  /// For a task that is running, and is about to be put back.
+  void change_demand(size_t task, const Demand& demand);
+  /// The shares of each GPU that are seen to be in use. An idle GPU takes a task whatever its load.
+  void set_gpu_load(std::vector<int> load) { gpu_load_ = std::move(load); }
 
   /// Nothing starts there any more.
   void lose_node(int node);
@@ -99,6 +106,7 @@ class Scheduler {
   Capacity capacity_;
   std::vector<int> first_gpu_;  ///< of each node
   std::vector<bool> lost_;
+  std::vector<int> gpu_load_;
   std::vector<Line> lines_;
   std::vector<Entry> entries_;
   std::map<size_t, Running> running_;

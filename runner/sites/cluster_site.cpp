@@ -48,8 +48,8 @@ Resources ClusterSite::resources() {
   return resources;
 }
 
-Demand ClusterSite::demand_of(const Plan& plan) const {
-  Demand demand = LocalSite::demand_of(plan);
+Demand ClusterSite::demand_of(const Plan& plan, const Profile& profile) const {
+  Demand demand = LocalSite::demand_of(plan, profile);
   if (!plan.placement) return demand;
   // This machine may be one of the cluster's, so nothing else runs here meanwhile.
   if (!cluster_.traits().is_managed) return {setup_.slots};

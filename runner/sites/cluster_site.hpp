@@ -13,7 +13,7 @@ class ClusterSite final : public LocalSite {
       : LocalSite(machine, setup, results), cluster_(cluster) {}
 
   Resources resources() override;
-  Demand demand_of(const Plan& plan) const override;
+  Demand demand_of(const Plan& plan, const Profile& profile) const override;
   void begin_run(size_t tasks, const Preview& preview, SiteListener listener) override;
   JobId start(JobRequest request) override;
   StopRequest stop_request() override;

@@ -28,6 +28,17 @@ Environment take_common_environment(std::vector<ProcessRecipe>& ranks) {
   return common;
 }
 
+/// Equal if two requests of one task come to the same job.
+Strings key_of(const JobRequest& request) {
+  Strings key{request.log_prefix};
+  for (const ProcessRecipe& rank : request.recipe.ranks) {
+    append(key, Strings{rank.problem, rank.command.cwd});
+    append(key, rank.command.argv);
+    append(key, environment_entries(rank.command.env));
+  }
+  return key;
+}
+
 Notice notice_of(const StackAnswer& answer, const Plan& plan) {
   constexpr size_t kMostStacks = 8;
   const auto& [stacks, advice] = answer.dump;
@@ -54,48 +65,34 @@ LocalSite::LocalSite(Machine& machine, SiteSetup setup, const std::string& share
 
 Resources LocalSite::resources() {
   const GpuFacts gpus = machine_.known_gpus() != nullptr ? *machine_.known_gpus() : GpuFacts();
-  return {.capacity = {setup_.slots, static_cast<int>(gpus.devices.size()), setup_.jobs_per_gpu},
+  const int shares = setup_.jobs_per_gpu == kShareByMemory ? kMemoryShares : setup_.jobs_per_gpu;
+  return {.capacity = {setup_.slots, static_cast<int>(gpus.devices.size()), shares},
           .gpus = gpus.devices,
           .shares_gpus = !gpus.assumed};
 }
 
-Demand LocalSite::demand_of(const Plan& plan) const {
-  return {std::min(setup_.slots, plan.slots()), plan.gpus, plan.fitting_gpus, plan.settings->locks};
+Demand LocalSite::demand_of(const Plan& plan, const Profile& profile) const {
+  Demand demand{std::min(setup_.slots, plan.slots()), plan.gpus, plan.fitting_gpus, plan.settings->locks};
+  if (plan.gpus > 0 && setup_.jobs_per_gpu == kShareByMemory)
+    demand.gpu_shares = memory_shares(profile, std::ranges::min(machine_.gpus().devices, {}, &Gpu::memory).memory);
+  return demand;
+}
+
+std::vector<int> LocalSite::gpu_load() const {
+  return gpu_monitor_ ? gpu_monitor_->load() : std::vector<int>();
 }
 
 void LocalSite::begin_run(size_t tasks, const Preview& preview, SiteListener listener) {
   listener_ = std::move(listener);
-  supervisor_.hosts().drop_if_stale();
-  for (size_t task = 0; task < tasks; ++task) {
-    const std::optional<Recipe> recipe = preview(task);
-    for (size_t rank = 0; recipe && rank < recipe->ranks.size(); ++rank)
-      warm_[task].push_back(expect(recipe->ranks[rank], static_cast<int>(rank)));
-  }
-  supervisor_.hosts().open();
+  warm_starts_.begin_run(tasks, preview,
+                         [this](const ProcessRecipe& process) { return inherited_environment(process); });
 }
 
-/// Tells the host pool that the process is coming. Null if it starts cold.
-ImportPrefix* LocalSite::expect(const ProcessRecipe& process, int rank) {
-  const std::optional<PythonRecipe>& python = process.python;
-  if (!python || !python->shared_imports || !python->options.empty() || !process.unset_variables.empty())
-    return nullptr;
-  const auto host_command = [&] {
-    Command command{python->interpreter, python->folder, inherited_environment(process)};
-    append(command.argv, Strings{bootstrap_path(), "host"});
-    const std::string temp_folder = supervisor_.workspace().make_temp_folder();
-    command.env["PWD"] = command.cwd;
-    command.env["TMPDIR"] = temp_folder;
-    command.env = overlaid(std::move(command.env), process.command.env);
-    return with_temp_folder(std::move(command), temp_folder);
-  };
-  return supervisor_.hosts().expect({process.command.env, rank, process.observers, python->interpreter}, host_command,
-                                    *python->shared_imports);
-}
-
-void LocalSite::release(size_t task) {
-  if (const auto entry = warm_.extract(task)) {
-    for (ImportPrefix* prefix : entry.mapped()) supervisor_.hosts().finished(prefix);
-  }
+void LocalSite::watch_gpus(JobId job, const std::vector<int>& gpus) {
+  const bool measures = setup_.jobs_per_gpu == kShareByMemory;
+  if (!gpu_monitor_ && (measures || !machine_.gpus().assumed))
+    gpu_monitor_.emplace(supervisor_, machine_.gpus().devices, machine_.environment(), measures);
+  if (gpu_monitor_) gpu_monitor_->add(job, gpus);
 }
 
 Environment LocalSite::inherited_environment(const ProcessRecipe& process) {
@@ -132,13 +129,47 @@ JobSpec LocalSite::make_spec(JobRequest& request, const std::string& temp_folder
 }
 
 JobId LocalSite::start(JobRequest request) {
+  if (expected_ && expected_->task == request.lease.task && expected_->key != key_of(request)) drop_expected();
+  const std::vector<int> gpus = request.lease.gpus;
+  const bool is_expected = expected_ && expected_->task == request.lease.task;
+  const JobId job = is_expected ? std::exchange(expected_, {})->job : launch(std::move(request), false);
+  if (is_expected) supervisor_.go_ahead(job);
+  if (!gpus.empty()) watch_gpus(job, gpus);
+  return job;
+}
+
+void LocalSite::expect(JobRequest request) {
+  constexpr int kMostRanks = 16;  // each holds a descriptor that no slot accounts for
+  drop_expected();
+  if (request.plan->processes > kMostRanks || !has_plain_launcher(request)) return;
+  expected_ = {request.lease.task, key_of(request)};
+  expected_->job = launch(std::move(request), true);
+}
+
+void LocalSite::drop_expected() {
+  if (!expected_) return;
+  supervisor_.cancel(expected_->job);
+  dropped_[expected_->job] = temp_folders_.extract(expected_->task).mapped().path;
+  expected_.reset();
+}
+
+bool LocalSite::has_plain_launcher(const JobRequest& request) const {
+  const Environment& own = request.recipe.ranks.front().command.env;
+  // A launcher that is killed leaves its files in TMPDIR.
+  return request.plan->launcher != nullptr && !own.contains("TMPDIR") &&
+         request.plan->launcher->is_plain(overlaid(machine_.environment(), own));
+}
+
+JobId LocalSite::launch(JobRequest request, bool is_held) {
   const Plan& plan = *request.plan;
+  const bool is_plain = has_plain_launcher(request);
   Workspace& workspace = supervisor_.workspace();
   const std::string& temp_folder = temp_folder_for(request, &Workspace::make_temp_folder);
   Holdings held{plan.launcher != nullptr ? workspace.make_memory_folder() : "",
                 plan.launch == Launch::Spawn ? lease_port() : Port()};
   JobSpec spec = make_spec(request, temp_folder);
-  if (const auto warm = warm_.find(request.lease.task); warm != warm_.end()) spec.warm = warm->second;
+  if (request.may_start_warm) spec.warm = warm_starts_.places_of(request.lease.task);
+  if (!spec.warm.empty()) held.warm_task = request.lease.task;
 
   for (int rank = 0; rank < plan.processes; ++rank) {
     ProcessRecipe& process = spec.ranks[static_cast<size_t>(rank)];
@@ -156,6 +187,9 @@ JobId LocalSite::start(JobRequest request) {
     for (ProcessRecipe& rank : spec.ranks)
       rank.command.env = overlaid(rank.command.env, plan.launcher->rank_environment());
   }
+  spec.is_held = is_held;
+  spec.has_plain_launcher = is_plain;
+  if (is_plain) spec.launcher_variables = hardware_survey_.variables_for(*plan.launcher);
   const JobId job = supervisor_.start(std::move(spec));
   holdings_.emplace(job, std::move(held));
   return job;
@@ -164,11 +198,21 @@ JobId LocalSite::start(JobRequest request) {
 News LocalSite::wait() {
   if (JobControl::is_stop_requested()) supervisor_.pause_while(JobControl::stop);
   if (stack_request::take()) supervisor_.request_stacks(StackPurpose::Requested);
+  if (gpu_monitor_) gpu_monitor_->advance();
   News news = supervisor_.step();
-  for (const FinishedJob& finished : news.finished) {
-    const std::string folder = holdings_.extract(finished.job).mapped().job_folder;
-    if (!folder.empty()) remove_tree(folder);
+  if (gpu_monitor_) gpu_monitor_->advance();
+  for (FinishedJob& finished : news.finished) {
+    const Holdings held = std::move(holdings_.extract(finished.job).mapped());
+    if (!held.job_folder.empty()) remove_tree(held.job_folder);
+    if (dropped_.contains(finished.job)) continue;
+    if (held.warm_task) warm_starts_.count(*held.warm_task, finished.outcome);
+    if (gpu_monitor_) finished.outcome.gpu_use = gpu_monitor_->remove(finished.job);
   }
+  std::erase_if(news.finished, [&](const FinishedJob& finished) {
+    const auto dropped = dropped_.extract(finished.job);
+    if (dropped) remove_tree(dropped.mapped());
+    return !dropped.empty();
+  });
   return news;
 }
 
@@ -189,8 +233,22 @@ void LocalSite::end_attempt(size_t task) {
   }
 }
 
+void LocalSite::cancel_all(bool at_once) {
+  drop_expected();
+  supervisor_.cancel_all(at_once);
+}
+
 void LocalSite::end_run() {
-  while (!warm_.empty()) release(warm_.begin()->first);
+  drop_expected();
+  while (!dropped_.empty()) LocalSite::wait();
+  if (std::string text = warm_starts_.end_run(); !text.empty())
+    listener_.on_notice({Notice::Level::WarmStarts, std::move(text)});
+  if (gpu_monitor_ && gpu_monitor_->has_failed()) {
+    listener_.on_notice({Notice::Level::Warning,
+                         "--jobs-per-gpu auto shared no GPU, since NVML (libnvidia-ml.so.1) told nothing of their "
+                         "memory; give a number"});
+  }
+  gpu_monitor_.reset();
   supervisor_.workspace().retire_parked();
 }
 

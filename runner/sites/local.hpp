@@ -4,14 +4,16 @@
 
 #include "model/site.hpp"
 #include "schedule/port.hpp"
-#include "supervise/supervisor.hpp"
+#include "sites/gpu_monitor.hpp"
+#include "sites/hardware_survey.hpp"
+#include "sites/warm_starts.hpp"
 
 namespace sr {
 
 struct SiteSetup {
   int slots = 1;
   int cores = 1;
-  int jobs_per_gpu = 1;
+  int jobs_per_gpu = 1;      ///< or kShareByMemory
   bool keeps_hosts = false;  ///< from one run to the next
 };
 
@@ -22,23 +24,26 @@ class LocalSite : public Site {
   LocalSite(Machine& machine, SiteSetup setup, const std::string& shared_parent = "");
 
   Resources resources() override;
-  Demand demand_of(const Plan& plan) const override;
+  Demand demand_of(const Plan& plan, const Profile& profile) const override;
+  std::vector<int> gpu_load() const override;
   void begin_run(size_t tasks, const Preview& preview, SiteListener listener) override;
-  void release(size_t task) override;
+  void release(size_t task) override { warm_starts_.release(task); }
   void end_attempt(size_t task) override;
   void end_run() override;
   JobId start(JobRequest request) override;
+  void expect(JobRequest request) override;
   News wait() override;
   void classify(const EndedRank& rank, RankEnd how) override { supervisor_.classify(rank, how); }
   Poller& poller() override { return supervisor_.poller(); }
   StopRequest stop_request() override;
-  void cancel_all(bool at_once) override { supervisor_.cancel_all(at_once); }
+  void cancel_all(bool at_once) override;
 
  protected:
   /// What a job holds until it is over.
   struct Holdings {
-    std::string job_folder;  ///< for MPI's shared memory, or for the exchange with other machines
-    Port port;               ///< where a spawned group meets
+    std::string job_folder;           ///< for MPI's shared memory, or for the exchange with other machines
+    Port port;                        ///< where a spawned group meets
+    std::optional<size_t> warm_task;  ///< its task, if it may start warm
   };
 
   /// That of the request's job. `make` is called unless it inherits one.
@@ -55,14 +60,29 @@ class LocalSite : public Site {
   Supervisor supervisor_;
 
  private:
-  ImportPrefix* expect(const ProcessRecipe& process, int rank);
+  JobId launch(JobRequest request, bool is_held);
+  bool has_plain_launcher(const JobRequest& request) const;
+  void drop_expected();
+  void watch_gpus(JobId job, const std::vector<int>& gpus);
 
   struct TaskFolder {
     std::string id;
     std::string path;
   };
-  std::map<size_t, TaskFolder> temp_folders_;          ///< by task
-  std::map<size_t, std::vector<ImportPrefix*>> warm_;  ///< by task
+  std::map<size_t, TaskFolder> temp_folders_;  ///< by task
+  WarmStarts warm_starts_{supervisor_};
+  std::optional<GpuMonitor> gpu_monitor_;
+  HardwareSurvey hardware_survey_{machine_, supervisor_.workspace()};
+
+  /// A job whose launcher has started ahead.
+  struct Expected {
+    size_t task = 0;
+    Strings key;
+    JobId job = 0;
+  };
+  std::optional<Expected> expected_;
+  std::map<JobId, std::string>
+      dropped_;  ///< such jobs that were not needed and are ending, with their temporary folders
 };
 
 /// What torchrun tells a rank, for a group on one machine.

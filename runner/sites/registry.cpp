@@ -3,6 +3,7 @@
 #include "sites/cluster_site.hpp"
 #include "sites/hostfile/hostfile.hpp"
 #include "sites/slurm/slurm.hpp"
+#include "util/error.hpp"
 
 namespace sr {
 
@@ -14,6 +15,8 @@ std::unique_ptr<Cluster> make_cluster(const ClusterFlags& flags, Machine& machin
 
 std::unique_ptr<Site> make_site(Machine& machine, Cluster* cluster, SiteSetup setup, const std::string& results) {
   if (cluster == nullptr) return std::make_unique<LocalSite>(machine, setup);
+  if (setup.jobs_per_gpu == kShareByMemory)
+    throw UsageError("--jobs-per-gpu auto sees only this machine's GPUs; with srun or a hostfile, give a number");
   return std::make_unique<ClusterSite>(machine, *cluster, setup, results);
 }
 

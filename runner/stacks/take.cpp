@@ -280,7 +280,7 @@ std::optional<HeldThread> read_held_thread(Channel channel, Message message) {
 }
 
 std::vector<StackDump> take_stacks(const std::vector<Target>& targets, const TakeOptions& options,
-                                  std::vector<HeldThread>& held, const std::atomic<bool>& is_cancelled) {
+                                   std::vector<HeldThread>& held, const std::atomic<bool>& is_cancelled) {
   std::deque<Subject> subjects = find_subjects(targets);
   StoppedThreads stopped;
   Requests requests(options.socket_path);
@@ -312,7 +312,7 @@ std::vector<StackDump> take_stacks(const std::vector<Target>& targets, const Tak
 }
 
 std::vector<StackDump> take_crash_stacks(const std::vector<Target>& targets, const std::vector<HeldThread>& crashed,
-                                        const std::atomic<bool>& is_cancelled) {
+                                         const std::atomic<bool>& is_cancelled) {
   std::vector<UnwindRequest> requests;
   for (const HeldThread& held : crashed) {
     Registers registers = held.report.registers;

@@ -45,10 +45,10 @@ struct TakeOptions {
 
 /// One dump for each target. Threads that were asked by a signal are added to `held`.
 std::vector<StackDump> take_stacks(const std::vector<Target>& targets, const TakeOptions& options,
-                                  std::vector<HeldThread>& held, const std::atomic<bool>& is_cancelled);
+                                   std::vector<HeldThread>& held, const std::atomic<bool>& is_cancelled);
 
 /// The stack of `crashed[i]`, which is in `targets[i]`.
 std::vector<StackDump> take_crash_stacks(const std::vector<Target>& targets, const std::vector<HeldThread>& crashed,
-                                        const std::atomic<bool>& is_cancelled);
+                                         const std::atomic<bool>& is_cancelled);
 
 }  // namespace sr

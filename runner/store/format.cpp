@@ -130,6 +130,7 @@ Result read_result(const Json& line, const LineContext& context, const FileSets&
   result.finished = line.value("finished", WallTime());
   result.awaits_retry = line.at("record") == "attempt";
   result.slots = line.value("slots", 1);
+  result.warm = line.value("warm", false);
   result.nodes = line.value("hosts", Strings());
   result.gpus = line.at("gpus").get<std::vector<int>>();
   result.reproduce = line.at("reproduce");
@@ -315,6 +316,7 @@ std::string result_line(const Result& result, const LineContext& context) {
   for (const FileSetPtr& set : result.conditions.inputs) inputs.push_back(std::to_string(set->key));
   if (!inputs.empty()) line.field("inputs", inputs);
   if (result.conditions.lacks_inputs) line.field("lacks_inputs", true);
+  if (result.warm) line.field("warm", true);
   if (!result.nodes.empty()) line.field("hosts", result.nodes);
   return line.field("gpus", result.gpus).field("logs", logs).field("reproduce", result.reproduce).text() + "\n";
 }

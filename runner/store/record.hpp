@@ -55,6 +55,7 @@ struct Result {
   std::vector<LogRef> logs;
   std::string reproduce;
   bool is_helper = false;  ///< as in Sample
+  bool warm = false;       ///< as in Outcome
   WallTime finished = 0;
   bool awaits_retry = false;  ///< it is a failed attempt, and the run ended before the next one did
 

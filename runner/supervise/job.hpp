@@ -35,6 +35,8 @@ class Job {
   virtual bool is_starting() = 0;
   /// Stops its processes, or lets them go on.
   virtual void set_paused(bool paused) = 0;
+  /// Whether that process of this machine keeps one of its ranks.
+  virtual bool has_keeper(pid_t /*pid*/) { return false; }
   virtual bool is_done() const = 0;
   virtual Outcome take_outcome() = 0;
 

@@ -28,6 +28,10 @@ struct JobSpec : Recipe {
   std::string log_prefix;
   /// The launcher and its arguments. The rank proxy is added as the program.
   std::optional<Command> launcher;
+  Environment launcher_variables;   ///< further ones, which its ranks do not get
+  bool has_plain_launcher = false;  ///< as in Launcher
+  /// Only the launcher starts, until the job is told to go ahead.
+  bool is_held = false;
   /// Each rank's place among the warm hosts, or null. Empty to start them all cold.
   std::vector<ImportPrefix*> warm;
   /// On a node, which runs one rank of many: that rank, and the descriptors that it gets beside its standard streams.

@@ -31,21 +31,40 @@ LocalJob::LocalJob(uint64_t id, JobSpec spec, Services services)
   }
 }
 
+void LocalJob::start_launcher() {
+  LineSink sink;
+  if (spec_.on_line) sink = [this](std::string_view line) { spec_.on_line(std::nullopt, line); };
+  launcher_ = std::make_unique<Process>(spec_.log_prefix + ".launcher", watchlist_, sink);
+  Command command = spec_.launcher.value();
+  command.env = overlaid(std::move(command.env), spec_.launcher_variables);
+  append(command.argv, Strings{helper_path("rank"), services_.workspace.socket_path(), std::to_string(id_)});
+  launcher_->start(services_.poller, services_.workspace.take_keeper(), std::move(command), {{null_device(), 0}});
+}
+
 /// Waiting for a warm host is no part of a sample's time.
 bool LocalJob::begin() {
-  for (ImportPrefix* const prefix : spec_.warm) {
-    if (prefix != nullptr && !services_.hosts.is_settled(prefix, services_.poller)) return false;
-  }
+  if (spec_.has_plain_launcher && !launcher_) start_launcher();
+  if (spec_.is_held) return false;
+  bool is_settled = true;
+  for (ImportPrefix* const prefix : spec_.warm)
+    is_settled &= prefix == nullptr || services_.hosts.is_settled(prefix, services_.poller);
+  if (!is_settled) return false;
   stopwatch_.emplace(services_.poller);
-  if (spec_.launcher) {
-    LineSink sink;
-    if (spec_.on_line) sink = [this](std::string_view line) { spec_.on_line(std::nullopt, line); };
-    launcher_ = std::make_unique<Process>(spec_.log_prefix + ".launcher", watchlist_, sink);
-    Command command = *spec_.launcher;
-    append(command.argv, Strings{helper_path("rank"), services_.workspace.socket_path(), std::to_string(id_)});
-    launcher_->start(services_.poller, services_.workspace.take_keeper(), std::move(command), {{null_device(), 0}});
-  }
+  if (spec_.launcher && !launcher_) start_launcher();
   return true;
+}
+
+void LocalJob::go_ahead() {
+  spec_.is_held = false;
+  services_.poller.hurry();
+}
+
+/// Its exit code could then say nothing that the ranks have not.
+bool LocalJob::is_launcher_spent() {
+  return spec_.has_plain_launcher && std::ranges::all_of(ranks_, [](Rank& rank) {
+           const ProcessOutcome& outcome = rank.process().outcome();
+           return outcome.status == 0 && outcome.mpi.finalised && !outcome.mpi.has_spawned;
+         });
 }
 
 void LocalJob::advance() {
@@ -75,7 +94,7 @@ void LocalJob::advance() {
   if (!std::ranges::all_of(ranks_, is_done) || inspector_.is_busy()) return;
 
   // A launcher takes up to seconds to end in good order, and all it would clean up is in folders of the runner's.
-  if (launcher_ && stopping_) launcher_->stop(poller, Seconds(0));
+  if (launcher_ && (stopping_ || is_launcher_spent())) launcher_->stop(poller, Seconds(0));
   if (launcher_ && !launcher_->is_done()) return;
   if (launcher_) services_.workspace.release_keeper(launcher_->take_keeper());
   if (stopwatch_) outcome_.elapsed = stopwatch_->elapsed_at(last_exit_time().value_or(Clock::now()));
@@ -132,7 +151,7 @@ void LocalJob::watch_calls() {
 }
 
 void LocalJob::request_stacks(StackPurpose purpose) {
-  if (stopping_ && purpose == StackPurpose::Final) return;
+  if (spec_.is_held || (stopping_ && purpose == StackPurpose::Final)) return;
   inspector_.request(purpose);
   if (purpose != StackPurpose::Final) return;
   stopping_ = true;
@@ -163,11 +182,15 @@ void LocalJob::set_paused(bool paused) {
   for (Rank& rank : ranks_) rank.process().set_paused(paused);
 }
 
+bool LocalJob::has_keeper(pid_t pid) {
+  return std::ranges::any_of(ranks_, [&](Rank& rank) { return rank.process().keeper_pid() == pid; });
+}
+
 void LocalJob::watch_ranks() {
   for (size_t i = 0; i < ranks_.size() && !stopping_; ++i) {
     Process& process = ranks_[i].process();
     const ProcessOutcome& outcome = process.outcome();
-    if (ranks_[i].lost_its_host()) stop(Seconds(0));
+    if (!ranks_[i].host_problem().empty()) stop(Seconds(0));
     // A Python's report comes before its exit, at which it may still crash.
     const bool is_news = process.is_done() || outcome.mpi.abort_code ? !std::exchange(ends_[i].is_final, true)
                                                                      : outcome.python && !ends_[i].how;
@@ -256,6 +279,7 @@ void LocalJob::take_call(Channel channel, Message message) {
       inspector_.take_crash(index, std::move(*thread));
     return;
   }
+  if (message.name() == "misfit") return ranks_[index].take_misfit(message.word(3));
   if (!message.fds.empty()) ranks_[index].calls().add(channel.peer(), message.fds.front());
   Process& process = ranks_[index].process();
   process.take_call(message);
@@ -265,9 +289,13 @@ void LocalJob::take_call(Channel channel, Message message) {
 }
 
 Outcome LocalJob::take_outcome() {
+  outcome_.warm =
+      std::ranges::all_of(ranks_, [](Rank& rank) { return rank.is_warm() || !rank.process().outcome().started; }) &&
+      ranks_.front().is_warm();
   for (Rank& rank : ranks_) {
     outcome_.ranks.push_back(std::move(rank.process().outcome()));
-    outcome_.host_lost |= rank.lost_its_host();
+    if (outcome_.host_problem.empty()) outcome_.host_problem = rank.host_problem();
+    outcome_.is_inexact_fork |= rank.is_inexact_fork();
   }
   if (launcher_) outcome_.launcher = std::move(launcher_->outcome());
   outcome_.matches = std::move(watchlist_.matches);

@@ -20,12 +20,16 @@ class LocalJob final : public Job {
   LocalJob(const LocalJob&) = delete;
   LocalJob& operator=(const LocalJob&) = delete;
 
+  /// Ends JobSpec::is_held.
+  void go_ahead();
+
   void advance() override;
   void take_call(Channel channel, Message message) override;
   void request_stacks(StackPurpose purpose) override;
   void cancel(bool at_once) override;
   bool is_starting() override;
   void set_paused(bool paused) override;
+  bool has_keeper(pid_t pid) override;
   bool is_done() const override { return done_; }
   Outcome take_outcome() override;
 
@@ -35,7 +39,9 @@ class LocalJob final : public Job {
     bool is_final = false;
   };
 
+  void start_launcher();
   bool begin();
+  bool is_launcher_spent();
   void check_timeout();
   std::optional<Instant> last_exit_time();
   void watch_ranks();

@@ -236,7 +236,11 @@ void Process::take_call(const Message& message) {
   if (message.name() == "hooked") {
     outcome_.hooked = read_python_report(message);
   } else if (message.name() == "loaded") {
-    outcome_.loaded.assign(message.words.begin() + std::min<std::ptrdiff_t>(3, std::ssize(message.words)),
+    outcome_.imports.emplace();
+    for (const std::string_view module : split(message.word(3), ' ')) {
+      if (!module.empty() && !module.starts_with('-')) outcome_.imports->emplace_back(module);
+    }
+    outcome_.loaded.assign(message.words.begin() + std::min<std::ptrdiff_t>(4, std::ssize(message.words)),
                            message.words.end());
   } else if (message.name() == "report") {
     if (outcome_.has_ended()) return;
@@ -247,6 +251,8 @@ void Process::take_call(const Message& message) {
   } else if (message.word(3) == "initialised") {
     mpi.initialised = true;
     if (number > 0 && !has(mpi.world_sizes, number)) mpi.world_sizes.push_back(number);
+  } else if (message.word(3) == "spawning") {
+    mpi.has_spawned = true;
   } else if (message.word(3) == "finalising") {
     mpi.finalised = true;
   } else if (message.word(3) == "abort" && !mpi.abort_code) {

@@ -58,6 +58,10 @@ void Rank::advance(bool may_start) {
       process_.fail_to_start("cannot start: " + refusal->reason);
     }
   }
+  if (process_.outcome().started && !std::exchange(has_counted_start_, true)) {
+    services_.hosts.count_start(job_.warm_prefix_of(index_), search_);
+    if (!search_.note.empty() && index_ == 0 && job_.on_note) job_.on_note(search_.note);
+  }
   // A warm rank is no child of its proxy, so the launcher's kill has to be passed on.
   const bool lent_proxy = holds_keeper_ && !search_.host;
   if (attached_ && !lent_proxy && !process_.is_done()) {
@@ -68,7 +72,10 @@ void Rank::advance(bool may_start) {
   if (artifacts_ && job_.numbered) watch_case();
   if (process_.is_done() && holds_keeper_) {
     if (artifacts_) artifacts_->collect(process_.outcome(), job_.log_prefix_of(index_));
-    lost_its_host_ = search_.host && process_.outcome().keeper_lost;
+    const ProcessOutcome& outcome = process_.outcome();
+    if (search_.host && outcome.keeper_lost) host_problem_ = "its host died";
+    if (search_.host && search_.host->has_early_imports() && outcome.status == 0 && !outcome.imports)
+      host_problem_ = "it ended without telling which of its host's imports it made";
     return_keeper();
   }
 }
@@ -97,7 +104,7 @@ void Rank::start() {
 }
 
 void Rank::start_with(Keeper keeper, Strings prefix) {
-  if (!search_.note.empty() && index_ == 0 && job_.on_note) job_.on_note(std::exchange(search_.note, {}));
+  is_warm_ = search_.host && search_.prefix->depth() >= recipe_.python->shared_imports->size();
   Command command = recipe_.command;
   if (recipe_.python) {
     append(prefix,
@@ -109,7 +116,9 @@ void Rank::start_with(Keeper keeper, Strings prefix) {
   std::vector<Handover> handovers = job_.handovers;
   if (attached_) {
     const Strings given(hello_.words.begin() + kHelloEnvironment, hello_.words.end());
-    command.env = overlaid(parse_environment(given), command.env);
+    Environment inherited = parse_environment(given);
+    for (const auto& entry : job_.launcher_variables) inherited.erase(entry.first);
+    command.env = overlaid(std::move(inherited), command.env);
     handovers = decode_targets(hello_.word(kHelloTargets), hello_.fds);
   }
   if (!search_.host) preload_observers(command.env, recipe_.observers, token_, services_.workspace);

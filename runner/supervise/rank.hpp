@@ -34,7 +34,11 @@ class Rank {
 
   Process& process() { return process_; }
   CallWatch& calls() { return calls_; }
-  bool lost_its_host() const { return lost_its_host_; }
+  /// As in Outcome.
+  const std::string& host_problem() const { return host_problem_; }
+  void take_misfit(std::string_view why) { host_problem_ = why; }
+  bool is_warm() const { return is_warm_; }
+  bool is_inexact_fork() const { return search_.host && !search_.host->is_exact(); }
 
  private:
   void start();
@@ -54,7 +58,9 @@ class Rank {
   Instant next_look_;
   int refusals_ = 0;
   bool holds_keeper_ = false;
-  bool lost_its_host_ = false;
+  std::string host_problem_;
+  bool is_warm_ = false;
+  bool has_counted_start_ = false;
 
   bool attached_ = false;
   Keeper proxy_;

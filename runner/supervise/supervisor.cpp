@@ -43,6 +43,15 @@ News Supervisor::step() {
   return news;
 }
 
+std::optional<JobId> Supervisor::job_of(pid_t process) {
+  for (pid_t ancestor = parent_of(process); ancestor > 1; ancestor = parent_of(ancestor)) {
+    for (auto& [id, job] : jobs_) {
+      if (job->has_keeper(ancestor)) return id;
+    }
+  }
+  return std::nullopt;
+}
+
 void Supervisor::cancel_all(bool at_once) {
   for (auto& entry : jobs_) entry.second->cancel(at_once);
 }

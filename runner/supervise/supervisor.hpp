@@ -20,6 +20,8 @@ class Supervisor {
   Poller& poller() { return poller_; }
 
   JobId start(JobSpec spec);
+  /// For one that was started held.
+  void go_ahead(JobId job) { dynamic_cast<LocalJob&>(*jobs_.at(job)).go_ahead(); }
   JobId adopt(std::unique_ptr<Job> job);
 
   /// Waits for something to happen, and deals with it.
@@ -27,6 +29,10 @@ class Supervisor {
   /// The answer to one of the last step's `ended_ranks`.
   void classify(const EndedRank& rank, RankEnd how) { jobs_.at(rank.job)->classify(rank.index, how); }
 
+  /// The job that a process of this machine belongs to.
+  std::optional<JobId> job_of(pid_t process);
+
+  void cancel(JobId job) { jobs_.at(job)->cancel(true); }
   void cancel_all(bool at_once);
   void request_stacks(StackPurpose purpose);
 

@@ -92,6 +92,9 @@ void Host::advance(Poller& poller) {
 }
 
 void Host::take(const Message& message) {
+  const Instant before = std::exchange(last_heard_, Clock::now());
+  const Seconds taken = last_heard_ - before;
+  if (message.name() == "imported" || message.name() == "refused") step_times_.push_back(taken);
   if (message.name() == "hello") {
     pid_ = static_cast<pid_t>(message.number(1));
   } else if (message.name() == "imported") {
@@ -101,7 +104,9 @@ void Host::take(const Message& message) {
   } else if (message.name() == "ready") {
     state_ = State::Ready;
     memory_ = static_cast<uint64_t>(message.number(1));
-    files_.assign(message.words.begin() + 2, message.words.end());
+    is_exact_ = message.number(2) != 0;
+    has_early_imports_ = message.number(3) != 0;
+    files_.assign(message.words.begin() + 4, message.words.end());
   }
 }
 

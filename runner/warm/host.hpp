@@ -37,8 +37,13 @@ class Host {
 
   State state() const { return state_; }
   const std::string& failure() const { return failure_; }
-  /// How many of its steps it got through.
+  /// How long each step took that it has got through, or failed at.
+  const std::vector<Seconds>& step_times() const { return step_times_; }
   size_t steps_done() const { return steps_done_; }
+  /// Whether its forks have nothing in common that cold starts would not have.
+  bool is_exact() const { return is_exact_; }
+  /// Whether it has imported modules that its scripts are only expected to import.
+  bool has_early_imports() const { return has_early_imports_; }
   /// Bytes that it does not share with its parent.
   uint64_t memory() const { return memory_; }
 
@@ -55,6 +60,10 @@ class Host {
   Instant deadline_;
   std::string failure_;
   size_t steps_done_ = 0;
+  std::vector<Seconds> step_times_;
+  Instant last_heard_ = Clock::now();
+  bool is_exact_ = false;
+  bool has_early_imports_ = false;
   uint64_t memory_ = 0;
   Strings files_;
   int64_t born_ = 0;  ///< in nanoseconds of the wall clock, as files are stamped

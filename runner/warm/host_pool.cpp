@@ -1,6 +1,9 @@
 #include "warm/host_pool.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "machine/deadline.hpp"
 
@@ -13,6 +16,8 @@ bool is_in(const std::shared_ptr<Host>& host, Host::State state) {
 
 std::string describe_step(const std::string& step) {
   if (step.empty()) return "the interpreter's start-up";
+  if (step.starts_with('!')) return step.substr(step.find(' ', step.find(' ') + 1) + 1);
+  if (step.starts_with('?') || step.starts_with('@')) return "import " + step.substr(1);
   const size_t colon = step.find(':');
   return colon == std::string::npos ? "import " + step
                                     : "from " + step.substr(0, colon) + " import " + step.substr(colon + 1);
@@ -29,9 +34,12 @@ ImportPrefix* HostPool::expect(const HostKey& key, const std::function<Command()
   const auto [tree, is_new] = trees_.try_emplace(key);
   if (is_new) tree->second.command = host_command();
   tree->second.observers = key.observers;
-  ImportPrefix* prefix = &tree->second.root;
-  ++prefix->expected;
-  for (const std::string& step : imports) {
+  ++tree->second.root.expected;
+  return extend(&tree->second.root, imports);
+}
+
+ImportPrefix* HostPool::extend(ImportPrefix* prefix, const Strings& steps) {
+  for (const std::string& step : steps) {
     prefix = &prefix->child(step);
     ++prefix->expected;
   }
@@ -56,7 +64,13 @@ void HostPool::finished(ImportPrefix* prefix) {
 
 void HostPool::advance(Poller& poller) {
   for (const Member& member : members_) {
+    const size_t timed = member.host->step_times().size();
     member.host->advance(poller);
+    const std::vector<Seconds>& times = member.host->step_times();
+    ImportPrefix* prefix = member.prefix;
+    for (size_t step = member.steps; step > timed && times.size() > timed; --step, prefix = prefix->parent) {
+      if (step <= times.size()) prefix->cost = times[step - 1];
+    }
     if (is_in(member.host, Host::State::Failed) && member.host == member.prefix->host) learn_from_failure(member);
   }
   std::erase_if(members_, [](const Member& member) { return is_in(member.host, Host::State::Failed); });
@@ -164,6 +178,26 @@ void HostPool::declined(HostSearch& search, const Refusal& refusal, const Comman
     search.prefix = prefix->parent;
     if (search.note.empty()) search.note = refusal.reason;
   }
+}
+
+void HostPool::count_start(const ImportPrefix* wanted, const HostSearch& search) {
+  const ImportPrefix* costliest = nullptr;
+  const ImportPrefix* const reached = search.host ? search.prefix : nullptr;
+  for (const ImportPrefix* prefix = wanted; prefix != reached && prefix != nullptr; prefix = prefix->parent) {
+    if (costliest == nullptr || prefix->cost > costliest->cost) costliest = prefix;
+  }
+  if (costliest == nullptr || search.note.empty()) return;
+  const bool is_refused = wanted->inherited_refusal() != nullptr && *wanted->inherited_refusal() == search.note;
+  losses_[is_refused ? search.note : describe_step(costliest->step) + " is not shared: " + search.note] +=
+      costliest->cost;
+}
+
+std::string HostPool::take_costliest() {
+  constexpr Seconds kWorthTelling{0.1};
+  const auto losses = std::exchange(losses_, {});
+  const auto worst = std::ranges::max_element(losses, {}, [](const auto& loss) { return loss.second; });
+  if (worst == losses.end() || worst->second < kWorthTelling) return {};
+  return fmt::format("{} (at least {:.1f}s in all)", worst->first, worst->second.count());
 }
 
 void HostPool::drop_if_stale() {

@@ -49,6 +49,8 @@ class HostPool {
   /// Announces a process that will begin with `imports`. `host_command` is called if no earlier script shared their
   /// `key`. Announce all scripts, in the order they will start, before calling `open`.
   ImportPrefix* expect(const HostKey& key, const std::function<Command()>& host_command, const Strings& imports);
+  /// Moves an announced process further down, by steps that it takes after its `imports`.
+  ImportPrefix* extend(ImportPrefix* prefix, const Strings& steps);
   void open();
   void finished(ImportPrefix* prefix);
 
@@ -62,6 +64,11 @@ class HostPool {
 
   /// Moves the search on after the host's keeper refused `command`.
   void declined(HostSearch& search, const Refusal& refusal, const Command& command, Poller& poller);
+
+  /// Call it when a process that was expected at `wanted` starts, from where `search` has led it.
+  void count_start(const ImportPrefix* wanted, const HostSearch& search);
+  /// The import that has cost the most by not being shared, since the last call, and why; empty if none cost much.
+  std::string take_costliest();
 
   /// Forgets everything if a module that some host imported has changed on disk. Only between runs.
   void drop_if_stale();
@@ -91,6 +98,7 @@ class HostPool {
   std::vector<ImportPrefix*> upcoming_;
   size_t next_upcoming_ = 0;
   std::vector<Member> members_;
+  std::map<std::string, Seconds> losses_;  ///< by the words for what was not shared
 };
 
 }  // namespace sr

@@ -5,12 +5,13 @@
 #include <string>
 
 #include "keeper/protocol.hpp"
+#include "util/clock.hpp"
 
 namespace sr {
 
 class Host;
 
-/// The leading imports of all scripts that start in one environment, as a tree with a step on each edge. A host for a
+/// The imports of all scripts that start in one environment, as a tree with a step on each edge. A host for a
 /// prefix has made exactly the imports on the path to it, so it can serve every script at or below that prefix, and
 /// none of them finds a module that it would not have imported itself.
 class ImportPrefix {
@@ -21,6 +22,7 @@ class ImportPrefix {
 
   int expected = 0;  ///< processes at or below this prefix that have yet to finish
   bool hosted = false;
+  Seconds cost{};       ///< of its step, if a host has taken or tried that
   std::string refusal;  ///< why its step must not be shared; this rules out the prefixes below it too
   std::shared_ptr<Host> host;
 
@@ -32,6 +34,8 @@ class ImportPrefix {
   std::map<std::string, Alternate> alternates;
 
   ImportPrefix& child(const std::string& next);
+
+  size_t depth() const { return parent != nullptr ? parent->depth() + 1 : 0; }
 
   /// The steps that lead from `ancestor`, or from the root if that is null, to this prefix.
   Strings steps_from(const ImportPrefix* ancestor) const;

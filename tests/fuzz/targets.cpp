@@ -49,7 +49,7 @@ void elf(std::string_view input) {
 }
 
 void sources(std::string_view input) {
-  for (const std::string& step : scan_python(input).leading) expect(!step.empty(), "an import has a name");
+  for (const std::string& step : scan_python(input).steps.leading) expect(!step.empty(), "an import has a name");
   for (const char* path : {"ring.py", "ring.c", "ring.f"}) find_launch_lines(input, path);
   defines_main("a.cpp", input);
   defines_main("a.f90", input);

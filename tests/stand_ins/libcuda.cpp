@@ -1,62 +1,23 @@
-// A stand-in for libcuda.so.1 with the calls that the runner makes. The environment describes the machine:
-//   STAND_IN_GPUS   one MAJOR.MINOR:GIB[:mig|:prohibited] for each device, with commas between
-//   STAND_IN_NAME   the first 8 hex digits of every UUID; the last two are the device's number
+// A stand-in for libcuda.so.1 with the calls that the runner makes, and cuMemAlloc. Beside what devices.hpp reads:
 //   STAND_IN_INIT   what cuInit does: return this number, "crash" or "hang"
-#include <unistd.h>
+#include <fcntl.h>
+#include <sys/file.h>
 
-#include <array>
-#include <cstdio>
-#include <cstdlib>
-#include <sstream>
-#include <string>
-#include <vector>
+#include "devices.hpp"
 
 namespace {
 
+using namespace stand_in;
+
+constexpr int kOutOfMemory = 2;
 constexpr int kNotInitialised = 3;
 constexpr int kNoDevice = 100;
-
-struct Device {
-  int number = 0;
-  int major = 0;
-  int minor = 0;
-  size_t gibibytes = 0;
-  bool is_mig = false;
-  bool is_prohibited = false;
-};
 
 std::vector<Device> visible;
 pid_t initialised_in = 0;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-std::vector<std::string> items(const std::string& list) {
-  std::vector<std::string> found;
-  std::istringstream stream(list);
-  for (std::string item; std::getline(stream, item, ',');) found.push_back(item);
-  return found;
-}
-
-std::string uuid_of(const Device& device) {
-  std::array<char, 64> text{};
-  std::snprintf(text.data(), text.size(), "%s-%s-0000-0000-0000-0000000000%02x", device.is_mig ? "MIG" : "GPU",
-                variable("STAND_IN_NAME").c_str(), device.number);
-  return text.data();
-}
-
 void find_devices() {
-  std::vector<Device> all;
-  for (const std::string& item : items(variable("STAND_IN_GPUS"))) {
-    Device device{.number = static_cast<int>(all.size())};
-    char separator = 0;
-    std::istringstream(item) >> device.major >> separator >> device.minor >> separator >> device.gibibytes;
-    device.is_mig = item.ends_with(":mig");
-    device.is_prohibited = item.ends_with(":prohibited");
-    all.push_back(device);
-  }
+  const std::vector<Device> all = all_devices();
   visible = std::getenv("CUDA_VISIBLE_DEVICES") == nullptr ? all : std::vector<Device>();
   for (const std::string& name : items(variable("CUDA_VISIBLE_DEVICES"))) {
     const size_t before = visible.size();
@@ -127,6 +88,16 @@ int cuDeviceGetUuid_v2(unsigned char* uuid, int device) {
 int cuDeviceTotalMem_v2(size_t* bytes, int device) {
   *bytes = visible.at(device).gibibytes << 30U;
   return 0;
+}
+
+int cuMemAlloc_v2(size_t* address, size_t bytes) {
+  const int ledger = ::open(variable("STAND_IN_LEDGER").c_str(), O_WRONLY | O_APPEND | O_CREAT, 0600);
+  ::flock(ledger, LOCK_EX);
+  const bool fits = bytes <= free_memory(visible.at(0));
+  if (fits) ::dprintf(ledger, "%d %d %zu\n", visible.at(0).number, ::getpid(), bytes);
+  ::close(ledger);
+  *address = fits ? 4096 : 0;
+  return fits ? 0 : kOutOfMemory;
 }
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {

@@ -36,11 +36,27 @@ TEST_CASE("imports are found with where they stand") {
   CHECK(imports_in(source) == imports);
 }
 
-TEST_CASE("leading imports end at the first other statement") {
-  CHECK(scan_python("'''Doc.'''\nimport a.b\nfrom c import d\nx = 1\nimport e").leading ==
-        Strings{"a", "a.b", "c", "c:d"});
-  CHECK(scan_python("f'{run()}'\nimport a").leading.empty());
-  CHECK(scan_python("try:\n  import a\nexcept E: pass").leading.empty());
+TEST_CASE("leading steps go on past harmless statements, and later ones as long as nothing affects imports") {
+  const auto [source, leading, later] = GENERATE(table<const char*, const char*, const char*>({
+      {"'''Doc.'''\nimport a.b\nfrom c import d\nx = [1, 'a']\nimport e", "a|a.b|c|c:d|e", ""},
+      {"f'{run()}'\nimport a", "", "a"},
+      {"print(__doc__)\ndef f(x=1):\n  run()\n  import b\nimport a", "a", ""},
+      {"import a\ndef f(x: a.b.T): pass\nimport a.b", "a", "a.b"},
+      {"try:\n  import a\nexcept E:\n  import b\nelse:\n  import c\nimport d", "a|c|d", ""},
+      {"if TYPE_CHECKING:\n  import a\nimport b\nif __name__ == '__main__':\n  import c", "b|c", ""},
+      {"if x:\n  import a\nelse:\n  import b\nimport c", "", "c"},
+      {"import m as n\nn.use('Agg')  # why\nimport m.p", "m|!n m n.use('Agg')|m.p", ""},
+      {"from os import environ\nenviron['A'] = '1'\nimport a", "os|os:environ|!environ os.environ environ['A'] = '1'|a",
+       ""},
+      {"import os\nos.environ['A'] = f()\nimport a", "os", ""},
+      {"import sys\nsys.path.insert(0, '..')\nimport a", "sys", ""},
+      {"import m\nm.use('a'); import a", "m", "@m.use|a"},
+      {"import a as b\nrun(b.c.d(), x.b.e)\ny = b.f if x else 0\nb = 1\nb.g()", "a", "@a.c.d"},
+  }));
+  CAPTURE(source);
+  const ImportSteps steps = scan_python(source).steps;
+  CHECK(join(steps.leading, "|") == leading);
+  CHECK(join(steps.later, "|") == later);
 }
 
 TEST_CASE("only the string itself counts as saying nccl") {

@@ -31,7 +31,7 @@ class FakeSite : public Site {
   std::vector<RankEnd> answers;
 
   Resources resources() override { return offer; }
-  Demand demand_of(const Plan& plan) const override {
+  Demand demand_of(const Plan& plan, const Profile& /*profile*/) const override {
     return {.gpus = plan.gpus, .nodes = std::max(1, plan.settings->nodes)};
   }
   void begin_run(size_t /*tasks*/, const Preview& /*preview*/, SiteListener /*listener*/) override {}
@@ -147,7 +147,8 @@ struct Engine {
     const Listener emit = [&](const Event& event) {
       if (const auto* notice = std::get_if<Notice>(&event)) notices.push_back(notice->text);
     };
-    execute(plans, record, {machine, facts, site, options, {}, "/logs", emit});
+    Profiles profiles;
+    execute(plans, record, {machine, facts, site, options, {}, profiles, "/logs", emit});
     Strings causes;
     for (const Result& result : record.results) causes.emplace_back(to_string(result.verdict.cause));
     return causes;
@@ -248,7 +249,7 @@ TEST_CASE_METHOD(Engine, "nothing starts on a lost node and what no longer fits 
 
 TEST_CASE_METHOD(Engine, "a job whose host died runs again and is no attempt") {
   add("a");
-  site.scripts["a"] = {{.host_lost = true}};
+  site.scripts["a"] = {{.host_problem = "its host died"}};
   CHECK(run() == Strings{"none"});
   CHECK((site.started.size() == 2 && record.results[0].attempts == 1));
 }

@@ -10,6 +10,9 @@ from .script import folder_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .temp_folder import TempFolder
     from .watch import Observed
 
 # The interpreter, the loader and the C library read these before any import.
@@ -23,6 +26,13 @@ def _imports(script: str, module: str) -> bool:
     except OSError:
         return False
     return any(b"import" in words and os.fsencode(module) in words for words in lines)
+
+
+def _is_answered(question: Callable[[list[str]], object], words: list[str], answer: object) -> bool:
+    try:
+        return question(words) == answer
+    except IndexError:
+        return False
 
 
 class Start:
@@ -39,7 +49,8 @@ class Start:
 
 
 class Fit:
-    def __init__(self, observed: Observed) -> None:
+    def __init__(self, observed: Observed, temp_folder: TempFolder) -> None:
+        self._temp_folder = temp_folder
         self._observed = observed
         self._environment = dict(os.environb)
         self._cwd = os.getcwd()
@@ -61,14 +72,17 @@ class Fit:
             if _imports(start.script, module):
                 return f"{module} warns only when it is first imported", ""
 
-        reasons, context = [], []
         observed = self._observed
+        if not all(_is_answered(question, start.argv[4:], answer) for question, answer in observed.arguments):
+            return "a preloaded import reads the command line", ""
+
+        reasons, context = [], []
         for name in sorted(self._changed(start)):
             is_listed = observed.listed_environment and (name in self._environment) != (name in start.environment)
             if name in observed.variables or b"*" in observed.variables or name.startswith(READ_AT_START) or is_listed:
+                if name == b"TMPDIR" and self._temp_folder.can_move_to(start.environment.get(name, b"")):
+                    continue
                 reasons.append(f"a preloaded import reads {os.fsdecode(name)}")
-                if name == b"TMPDIR":
-                    return reasons[-1], ""  # no two samples share it
                 context.append(repr((name, start.environment.get(name))))
         if os.getcwd() != self._cwd:
             found = [path for path, existed in observed.relative_paths.items() if existed or os.path.lexists(path)]

@@ -8,20 +8,19 @@ import os
 import sys
 import time
 
-from .script import flush_streams
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .native import Native
 
 # Threads whose owner starts them again in a fork, though it leaves them running in the parent.
 SELF_RESTARTING_THREADS = {"jemalloc_bg_thd"}
+# A thread that was cancelled or joined stays listed for a moment.
+PATIENCE = 0.2
 
 
 class Baseline:
-    def __init__(self, native: Native, output: int) -> None:
+    def __init__(self, native: Native) -> None:
         self._native = native
-        self._output = output
         # Any file will do as standard input: its position tells whether an import has read from it.
         bait = os.open(__file__, os.O_RDONLY)
         os.dup2(bait, 0)
@@ -34,8 +33,6 @@ class Baseline:
         runtime = self._native.sr_started_runtime().decode()
         if runtime:
             return f"it initialises {runtime}"
-        if printing := self.output_hazard():
-            return printing
         if _read(f"/proc/self/task/{os.getpid()}/children").strip():
             return "it leaves a child process"
         for fd, target in _descriptors().items() ^ self._descriptors.items():
@@ -53,14 +50,6 @@ class Baseline:
         if _signal.getsignal(_signal.SIGCHLD) != _signal.SIG_DFL:
             return "it handles SIGCHLD"
         return "it leaves a thread running" if _has_lasting_threads() else None
-
-    def output_hazard(self) -> str | None:
-        flush_streams()
-        self._native.sr_flush_c_streams()
-        try:
-            return "it prints or warns" if os.read(self._output, 65536) else None
-        except BlockingIOError:
-            return None
 
 
 def private_memory() -> int:
@@ -96,8 +85,11 @@ def _other_threads() -> list[str]:
 
 
 def _has_lasting_threads() -> bool:
-    if _thread._count() > 0:
-        return True
+    deadline = time.monotonic() + PATIENCE
+    while _thread._count() > 0:
+        if time.monotonic() > deadline:
+            return True
+        time.sleep(0.001)
     if not _other_threads():
         return False
     # A library that is ready for forks, as OpenBLAS is, stops its threads at one and starts them again when needed.
@@ -105,7 +97,7 @@ def _has_lasting_threads() -> bool:
     if pid == 0:
         os._exit(0)
     os.waitpid(pid, 0)
-    deadline = time.monotonic() + 0.2  # a thread that was joined stays listed for a moment
+    deadline = time.monotonic() + PATIENCE
     while _other_threads() and time.monotonic() < deadline:
         time.sleep(0.001)
     return bool(_other_threads())

@@ -1,14 +1,16 @@
 """A warm host: an interpreter that imports once and then forks for each sample.
 
 From the runner, on the control channel:
-    import STEP...    once, first: make these imports
+    import STEP...    once, first: take these steps (see steps.py)
     host              with a channel: fork another host, which carries on from this one's imports
     keeper            with a channel: fork a keeper (runner/keeper/protocol.hpp) whose programs are its own forks
 To the runner:
     hello PID         first, from a host or a keeper
     imported          after each step
     refused WHY       the current step cannot be shared; the host exits
-    ready BYTES FILE...   its private memory, and the files of the modules and libraries that it has loaded
+    ready BYTES EXACT EARLY FILE...
+                      its private memory; 1 if its forks need no safeguard; 1 if it has made early imports; and the
+                      files of the modules and libraries that it has loaded
 """
 
 from __future__ import annotations
@@ -23,51 +25,43 @@ from . import hazards, native
 from .channel import Channel
 from .fit import Fit, Start
 from .origins import files_of
+from .output import Capture, read_available
 from .refresh import Refresher
-from .script import loaded
+from .script import flush_streams, loaded
+from .steps import Steps
 from .teardown import Teardown
+from .temp_folder import TempFolder
 from .watch import ImportWatch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
+    from .import_hook import Preloaded
+
 CONTROL_FD = 3
 OWN_OUTPUT_FD = 4
 NEVER = 2**30
-IMPORT_STATEMENT = compile("__import__(package, globals(), None, members)", "<script>", "exec")
-
-
-class _ShortSpin:
-    """Has an OpenBLAS that is loaded meanwhile put idle threads to sleep after 2**20 cycles, in place of 2**28.
-
-    Each fork starts those threads anew, and they would take the cores of the samples beside it for longer than a short
-    sample runs. Their number stays, and so do all results. The sample never sees the variable.
-    """
-
-    NAME = "OPENBLAS_THREAD_TIMEOUT"
-
-    def __enter__(self) -> None:
-        if self.NAME not in os.environ:
-            os.putenv(self.NAME, "20")
-
-    def __exit__(self, *_: object) -> None:
-        if self.NAME not in os.environ:
-            os.unsetenv(self.NAME)
 
 
 class Host:
     def __init__(self, embedded: native.Native | None) -> None:
         self._native = embedded or native.load_preloaded()
         self._channel = Channel(CONTROL_FD)
-        self._output = OWN_OUTPUT_FD
         self._refresher = Refresher()
         self._watch = ImportWatch(self._native, self._refresher, self._refuse)
-        self._fit = Fit(self._watch.observed)
+        self._temp_folder = TempFolder(self._native)
+        self._fit = Fit(self._watch.observed, self._temp_folder)
         self._teardown = Teardown()
 
-    def serve(self) -> list[str]:
+    def serve(self) -> tuple[Preloaded, list[str]]:
         """Returns only in a sample's process, with the arguments that a cold start would have had."""
+        self._steps = Steps(self._watch, self._refresher, self._refuse)
+        flush_streams()
+        self._native.sr_flush_c_streams()
+        if read_available(OWN_OUTPUT_FD):
+            self._refuse("it prints or warns")
+        os.close(OWN_OUTPUT_FD)
         self._warm_up()
         while True:
             words, fds = self._channel.receive()
@@ -75,15 +69,14 @@ class Host:
                 os._exit(0)
             _reap()
             if words[0] == b"keeper":
-                self._teardown.rehearse()
+                self._teardown.rehearse(self._steps.preloaded.release)
             if os.fork() != 0:
                 os.close(fds[0])
                 continue
             self._channel.close()
             self._channel = Channel(fds[0])
             if words[0] == b"keeper":
-                return self._keep()
-            self._listen_to_own_output()
+                return self._steps.preloaded, self._keep()
             self._refresher.note_generator("random")  # the fork has reseeded it
             self._warm_up()
 
@@ -93,49 +86,35 @@ class Host:
         finally:
             os._exit(0)
 
-    def _listen_to_own_output(self) -> None:
-        self._output, writing = os.pipe2(os.O_NONBLOCK)
-        os.dup2(writing, 1)
-        os.dup2(writing, 2)
-        os.close(writing)
-
     def _warm_up(self) -> None:
         self._channel.send("hello", os.getpid())
         steps = [os.fsdecode(word) for word in self._channel.receive()[0][1:]]
         known = set(sys.modules)
-        before = hazards.Baseline(self._native, self._output)
+        capture = Capture(self._native)
+        before = hazards.Baseline(self._native)
         # All that the imports allocate is about to be frozen, so collecting on the way would be wasted.
         threshold = gc.get_threshold()[0]
         gc.set_threshold(NEVER)
-        self._check(before.hazard())
+        if hazard := before.hazard():
+            self._refuse(hazard)
         for step in steps:
-            modules = len(sys.modules)
-            self._import(step)
-            is_new = len(sys.modules) != modules
-            self._check(before.hazard() or self._refresher.hazard() if is_new else before.output_hazard())
-            self._check(self._watch.native_hazard)
+            self._steps.take(step, before, capture)
             self._channel.send("imported")
         if gc.get_threshold()[0] == NEVER:
             gc.set_threshold(threshold)
+        self._steps.finish()
         self._teardown.note_preloaded(set(sys.modules) - known)
         files = files_of(set(sys.modules) - known).union(*map(str.splitlines, loaded.groups()))
-        os.close(self._output)
+        capture.close()
+        observed = self._watch.observed
+        knows_temp_folder = bool(observed.variables & {b"TMPDIR", b"*"})
+        if knows_temp_folder:
+            self._temp_folder.note_use(observed.has_temp_files)
         gc.freeze()  # a collection in a fork would otherwise copy every page that holds an object
-        self._channel.send("ready", hazards.private_memory(), *filter(os.path.exists, files))
-
-    def _check(self, hazard: str | None) -> None:
-        if hazard:
-            self._refuse(hazard)
-
-    def _import(self, step: str) -> None:
-        package, _, member = step.partition(":")
-        # From a frame of `__main__`, since a warning that is meant for the importer is shown or raised only there.
-        scope = {"__name__": "__main__", "package": package, "members": [member] if member else []}
-        try:
-            with self._watch, _ShortSpin():
-                exec(IMPORT_STATEMENT, scope)
-        except BaseException as error:
-            self._refuse(f"it raises {type(error).__name__}: {error}")
+        is_early = self._steps.has_early_imports()
+        is_exact = not (observed.is_personal or knows_temp_folder or is_early or self._steps.preloaded.statements)
+        sizes = hazards.private_memory(), int(is_exact), int(is_early)
+        self._channel.send("ready", *sizes, *filter(os.path.exists, files))
 
     def _keep(self) -> list[str]:
         self._native.sr_become_subreaper()
@@ -192,7 +171,7 @@ class Host:
             os.dup2(fd, target)
             os.close(fd)
         self._fit.apply_environment(start)
-        self._native.sr_renew_temp_folder()
+        self._temp_folder.move_to(start.environment.get(b"TMPDIR", b""))
         self._native.sr_identify_rank(os.fsencode(f"{start.argv[2]} {start.argv[1]}"))
         self._watch.hand_over(start.argv[4:])
         self._refresher.refresh()

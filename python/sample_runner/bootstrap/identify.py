@@ -34,6 +34,7 @@ def main() -> None:
     fields = ["executable=" + sys.executable, "identity=" + identity()]
     fields.append("version=" + ".".join(map(str, sys.version_info[:3])))
     fields.append("standard=" + " ".join(standard_modules()))
+    fields += ["path=" + entry for entry in sys.path[1:]]
     fields += ["option=" + word for word in started_with("cmdline")[1:-1]]
     fields += ["env=" + entry for entry in started_with("environ")]
     sys.stdout.flush()

@@ -10,12 +10,15 @@ import sys
 
 from . import errors
 from .channel import Channel
+from .import_hook import Preloaded, ScriptImports
 from .loaded import Loaded, files_in_traceback
 from .root_finder import RootFinder
+from .surroundings import Surroundings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, TracebackType
+    from typing import Any
 
 # Stands in sys.path for the script's folder until the script is known.
 SCRIPT_FOLDER = "/nonexistent/folder-of-the-script"
@@ -25,6 +28,8 @@ DUMP_SIGNAL = _signal.SIGRTMAX - 2
 # The crash handler opens this descriptor and calls the handler of this signal; see runner/stacks/thread_report.hpp.
 REPORT_SIGNAL = _signal.SIGRTMAX - 3
 REPORT_FD = 251
+
+ONLY_SYNTAX_TREE = 0x400  # ast.PyCF_ONLY_AST
 
 loaded = Loaded()
 
@@ -52,9 +57,19 @@ def flush_streams() -> None:
             continue  # the interpreter tries again at exit, and reports it then
 
 
+def _without_statements(source: bytes, file: str, statements: list[str]) -> Any:
+    """Its syntax tree, less those of its first statements that the host has run."""
+    tree: Any = compile(source, file, "exec", ONLY_SYNTAX_TREE, dont_inherit=True)
+    lines = source.splitlines()
+    for text in map(str.encode, statements):
+        tree.body.remove(next(node for node in tree.body if lines[node.lineno - 1].startswith(text)))
+    return tree
+
+
 class Script:
-    def __init__(self, is_warm: bool, verb: str, socket: str, token: str, root: str, *argv: str) -> None:
-        self._is_warm = is_warm
+    def __init__(self, host: Preloaded | None, verb: str, socket: str, token: str, root: str, *argv: str) -> None:
+        self._is_warm = host is not None
+        self._host = host or Preloaded()
         self._socket = socket
         self._token = token.split(":")
         self._file = os.path.join(os.getcwd(), argv[0])
@@ -81,11 +96,17 @@ class Script:
             vars(sys.modules["__main__"])["__cached__"] = None
         faulthandler.register(DUMP_SIGNAL, file=2, all_threads=True)
         faulthandler.register(REPORT_SIGNAL, file=REPORT_FD, all_threads=True)
+        self._imports = ScriptImports(self._host, Surroundings(self._host.module_state), [folder, root], self._give_up)
+        self._imports.install()
 
     def compile(self) -> CodeType:
         try:
             with open(self._file, "rb") as file:
-                return compile(file.read(), self._file, "exec", dont_inherit=True)
+                source: Any = file.read()
+            if self._host.statements:
+                source = _without_statements(source, self._file, self._host.statements)
+            code: CodeType = compile(source, self._file, "exec", dont_inherit=True)
+            return code
         except SyntaxError:
             if self._is_warm:  # plain Python would not have got as far as the imports that this fork has made
                 os.execv(sys.executable, [sys.executable, *sys.argv])
@@ -132,11 +153,21 @@ class Script:
 
         sys.excepthook = ours
 
-    def report_loaded(self) -> None:
+    def report_loaded(self, has_passed: bool) -> None:
         try:
-            self._send("loaded", *loaded.groups(), *files_in_traceback(sys.exc_info()[1]))
+            if has_passed and (unused := self._imports.unused()):
+                self._send("misfit", f"it did not import {unused}, which its host had")
+            made = " ".join(self._imports.made())
+            self._imports.finish()
+            self._send("loaded", made, *loaded.groups(), *files_in_traceback(sys.exc_info()[1]))
         except Exception:
             return  # the script may have broken anything; its pass is then not reused
+
+    def _give_up(self, why: str) -> None:
+        """Has the runner start the sample again, cold."""
+        if os.getpid() == self._pid:
+            self._send("misfit", why)
+            os._exit(1)
 
     def _report(self, kind: str, *fields: str) -> None:
         # This cannot wait for the exit: mpi4py then finalises, which waits for ranks that may be waiting for this one.

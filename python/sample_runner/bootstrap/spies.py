@@ -16,13 +16,17 @@ if TYPE_CHECKING:
 class SpyFunction:
     """Stands for a built-in function. A library may keep it for good, so it compares equal to the real one."""
 
-    def __init__(self, function: Callable[..., Any], notice: Callable[[str, tuple[Any, ...]], None]) -> None:
+    def __init__(self, function: Callable[..., Any], notice: Callable[[str, tuple[Any, ...], Any], None]) -> None:
         self.__wrapped__ = function
         self._notice = notice
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        self._notice(self.__wrapped__.__name__, args)
-        return self.__wrapped__(*args, **kwargs)
+        result = None
+        try:
+            result = self.__wrapped__(*args, **kwargs)
+        finally:
+            self._notice(self.__wrapped__.__name__, args, result)
+        return result
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "__wrapped__"), name)
@@ -38,28 +42,36 @@ class SpyFunction:
 
 
 class SpyArgv(list):  # type: ignore[type-arg]
-    """Calls `notice` whenever it is read."""
+    """A command line without arguments. It tells `notice` each question that it is asked, and its answer."""
 
-    notice: Callable[[], None]
+    def __init__(self, notice: Callable[[Callable[[list[str]], object], object], None]) -> None:
+        super().__init__([SCRIPT_FOLDER + "/sample.py"])
+        self._notice = notice
+
+    def _answer(self, question: Callable[[list[str]], Any]) -> Any:
+        words = super().copy()
+        try:
+            answer = question(words)
+        except IndexError:
+            self._notice(len, len(words))
+            raise
+        self._notice(question, question(words))  # a second one, since the asker may change its own
+        return answer
 
     def __getitem__(self, index: Any) -> Any:
-        self.notice()
-        return super().__getitem__(index)
+        return self._answer(lambda words: words[index])
 
     def __iter__(self) -> Iterator[Any]:
-        self.notice()
-        return super().__iter__()
+        return iter(self.copy())
 
     def __contains__(self, item: object) -> bool:
-        self.notice()
-        return super().__contains__(item)
+        return bool(self._answer(lambda words: item in words))
 
     def __len__(self) -> int:
-        self.notice()
-        return super().__len__()
+        return int(self._answer(len))
 
     def copy(self) -> list[Any]:
-        return list(self)
+        return list(self._answer(list))
 
 
 class Loan:
@@ -105,25 +117,31 @@ class SpyPath(list):  # type: ignore[type-arg]
         return self._loan.was_kept()
 
 
-class SpyFilter:
-    """Stands for the message pattern of a warning filter. It matches nothing, and calls `notice` for each warning."""
+def spy_filter(notice: Callable[[str, type[Warning], str], bool]) -> tuple[Any, ...]:
+    """A warning filter that tells `notice` each warning's text, category and module, and ignores it if told to."""
 
-    def __init__(self, notice: Callable[[], None]) -> None:
-        self._notice = notice
+    class Pattern:
+        seen = ""
 
-    def match(self, text: str) -> None:
-        self._notice()
+        def match(self, text: str) -> bool:
+            self.seen = text
+            return True
+
+    message, module = Pattern(), Pattern()
+
+    class Asking(type):
+        def __subclasscheck__(cls, category: Any) -> bool:
+            return notice(message.seen, category, module.seen)
+
+    return "ignore", message, Asking("Category", (Warning,), {}), module, 0
 
 
 class SpyEnvironment:
     """Notes the variables that are used through os.environ.
 
     Libraries such as tqdm and numba go through all of them for those with a prefix of their own. Were that to count
-    as reading the ones that name each sample's folders, nothing that imports them could be shared. So on such a walk
-    those values are only lent.
+    as reading PWD, they could not be shared between folders. So on such a walk its value is only lent.
     """
-
-    FOLDERS = ("TMPDIR", "PWD")
 
     def __init__(self) -> None:
         self.was_listed = False
@@ -142,7 +160,7 @@ class SpyEnvironment:
 
         def noting(method: str) -> Callable[..., Any]:
             def spy(environment: object, name: Any, *value: Any) -> Any:
-                if method == "__getitem__" and name is self._last_listed and type(name) is str and name in self.FOLDERS:
+                if method == "__getitem__" and name is self._last_listed and type(name) is str and name == "PWD":
                     self._loans.append((name, Loan(real[method](environment, name))))
                     return self._loans[-1][1].text
                 if isinstance(name, (str, bytes)):

@@ -46,11 +46,12 @@ def begin(arguments: "list[str]") -> "Script":
         del sys.modules[name]
     sys.path_importer_cache.pop(os.path.dirname(__file__), None)
     scripts.replace_main(takes_script_folder)
+    preloaded = None
     if host is not None:
-        arguments = host.serve()  # returns only in the fork that is to be a sample
+        preloaded, arguments = host.serve()  # returns only in the fork that is to be a sample
     if prelude is not None:  # before the script's folder is on sys.path, where it could shadow the standard library
         prelude.apply(options)
-    script: Script = scripts.Script(host is not None, *arguments)
+    script: Script = scripts.Script(preloaded, *arguments)
     return script
 
 
@@ -61,13 +62,13 @@ __name__ = "sys"
 try:
     exec(script.compile(), vars(sys.modules["__main__"]))
 except SystemExit as leaving:
-    script.report_loaded()
+    script.report_loaded(has_passed=not leaving.code)
     script.exited(leaving)
     raise
 except BaseException:
-    script.report_loaded()
+    script.report_loaded(has_passed=False)
     script.raised()
     raise
 else:
-    script.report_loaded()
+    script.report_loaded(has_passed=True)
     script.returned()

@@ -23,6 +23,7 @@ from .origins import files_of, is_released
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 GeneratorType = type(_ for _ in ())
@@ -52,7 +53,7 @@ class Teardown:
         if any(isinstance(_finaliser(kind), FunctionType) or _is_counted_at_exit(kind) for kind in kinds):
             self._possible = False
 
-    def rehearse(self) -> None:
+    def rehearse(self, release: Callable[[], None]) -> None:
         """Has a fork shut down in full, unless that has been done for these modules. There it raises SystemExit."""
         if not self._possible or self._rehearsed == len(self._preloaded):
             return
@@ -63,6 +64,7 @@ class Teardown:
             os.dup2(writing, 1)
             os.dup2(writing, 2)
             atexit._clear()  # each sample runs the handlers, and they may act outside the process
+            release()
             gc.unfreeze()
             raise SystemExit
         os.close(writing)

@@ -18,8 +18,9 @@ const ModuleFinder::Module* ModuleFinder::load(const std::string& base) {
       const std::string file = base + ending;
       if (!is_file(file)) continue;
       const std::string text = read_file(file, kLargestScan).value_or("");
-      entry->second =
-          Module{file, real_path(file), scan_python(text).imports, Hash().add(file_name(file)).add(text).value()};
+      PythonSource source = scan_python(text);
+      entry->second = Module{file, real_path(file), std::move(source.imports), std::move(source.steps),
+                             Hash().add(file_name(file)).add(text).value()};
       break;
     }
   }

@@ -12,7 +12,7 @@
 
 namespace sr {
 
-/// The first part of a dotted name, or of a step of PythonSource::leading.
+/// The first part of a dotted name.
 std::string_view top_level(std::string_view module);
 
 /// Looks for Python modules among the samples. Each folder and file is read once.
@@ -24,6 +24,7 @@ class ModuleFinder {
     std::string file;
     std::string real_file;
     std::vector<Import> imports;
+    ImportSteps steps;
     uint64_t hash = 0;
   };
   /// `base` is a module's path without ".py" or "/__init__.py". Null if there is none.

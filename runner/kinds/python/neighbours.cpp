@@ -159,10 +159,10 @@ void Neighbours::follow(Sample& sample, const std::string& folder) {
   if (sample.python.imports.empty()) return;
   Context& context = context_of(folder, sample.scope);
   std::vector<Node*> edges;
-  std::set<std::string, std::less<>> local_names;
+  bool has_neighbours = false;
   std::erase_if(sample.python.imports, [&](const Import& import) {
     if (!resolve(import, sample.path, context, edges)) return false;
-    local_names.emplace(top_level(import.module));
+    has_neighbours = true;
     return !lists_module(sample.scope->gpu_modules, import.module);
   });
   count_importer(sample.path, edges);
@@ -177,10 +177,40 @@ void Neighbours::follow(Sample& sample, const std::string& folder) {
   }
   sample.fingerprint = fingerprint.value();
   append(sample.python.imports, indirect);
-  Strings& leading = sample.python.leading;
-  leading.erase(
-      std::ranges::find_if(leading, [&](const std::string& step) { return local_names.contains(top_level(step)); }),
-      leading.end());
+  if (!has_neighbours && !sample.python.has_relative_import) return;
+  std::vector<const ModuleFinder::Module*> visited;
+  const ImportSteps own = std::exchange(sample.python.steps, {});
+  splice(own, "", context, visited, sample.python.steps);
+}
+
+void Neighbours::splice(const ImportSteps& steps, const std::string& file, Context& context,
+                        std::vector<const ModuleFinder::Module*>& visited, ImportSteps& all) {
+  constexpr size_t kMostVisited = 16;
+  const size_t count = std::min(steps.leading.size() + steps.later.size(), file.empty() ? SIZE_MAX : steps.main_from);
+  for (size_t i = 0; i < count && !all.affects_imports; ++i) {
+    all.is_inert &= i < steps.leading.size();
+    const std::string& step = i < steps.leading.size() ? steps.leading[i] : steps.later[i - steps.leading.size()];
+    const bool is_import = !step.starts_with('!') && !step.starts_with('@');
+    const bool is_relative = package_of_step(step).empty();
+    const std::string module =
+        is_import ? replace_all(replace_all(step, ".:", "."), ":", ".") : std::string(package_of_step(step));
+    std::vector<Node*> edges;
+    const bool is_neighbour = !(is_relative && file.empty()) && resolve({module}, file, context, edges);
+    // A fork can leave out only statements of the script itself.
+    all.affects_imports =
+        (step.starts_with('!') && (is_neighbour || !file.empty() || !all.is_inert)) || (is_relative && file.empty());
+    if (all.affects_imports) return;
+    if (!is_neighbour && (step.starts_with('!') || !has(all.leading, step)))
+      (all.is_inert ? all.leading : all.later).push_back(step);
+    for (const Node* edge : edges) {
+      if (has(visited, edge->module)) continue;
+      visited.push_back(edge->module);
+      all.affects_imports |= visited.size() > kMostVisited;
+      splice(edge->module->steps, edge->module->file, context, visited, all);
+    }
+  }
+  all.is_inert &= steps.is_inert;
+  all.affects_imports |= steps.affects_imports;
 }
 
 size_t Neighbours::importers_of(const std::string& path) const {

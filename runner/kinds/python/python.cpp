@@ -8,6 +8,7 @@
 #include "discovery/discover.hpp"
 #include "discovery/non_samples.hpp"
 #include "kinds/python/neighbours.hpp"
+#include "kinds/python/shared_steps.hpp"
 #include "model/plan.hpp"
 #include "plan/signs.hpp"
 #include "util/error.hpp"
@@ -62,17 +63,6 @@ class PythonRecogniser final : public Recogniser {
   Neighbours neighbours_;
 };
 
-/// The leading imports that are worth sharing. The standard library's are cheap, and leaving them to the script lets
-/// scripts that list them differently share a host. Of mpi4py only the package is taken, since its parts start MPI.
-Strings shareable_imports(const Sample& sample, const PythonFacts& python) {
-  Strings steps;
-  for (const std::string& step : sample.python.leading) {
-    const std::string_view package = std::string_view(step).substr(0, step.find_first_of(".:"));
-    if (!python.standard_modules.contains(package) && (package != "mpi4py" || step == package)) steps.push_back(step);
-  }
-  return steps;
-}
-
 PythonRecipe shown_recipe(const Plan& plan, const Sample& script, const PythonFacts* python) {
   PythonRecipe recipe{.root = script.declared ? std::string(parent_folder(script.path)) : script.scope->root,
                       .folder = std::string(parent_folder(script.path))};
@@ -112,8 +102,12 @@ void PythonKind::complete(const Plan& plan, const Sample& program, const RecipeC
       context.embed_python && plan.launch != Launch::Direct && !plan.is_wrapped() && plan.settings->wrap.argv.empty();
   recipe.interpreter = python.argv(embeds);
   recipe.environment = python.environment;
-  if (embeds && plan.settings->warm && python.problem.empty())
-    recipe.shared_imports = shareable_imports(program, python);
+  if (embeds && plan.settings->warm && python.problem.empty() && !context.profile.starts_cold) {
+    const ImportSteps& steps = program.python.steps;
+    recipe.shared_imports = choose_leading_steps(steps, python);
+    if (context.log_prefix.empty())
+      recipe.early_imports = choose_early_steps(steps, *recipe.shared_imports, context.profile.imports, python);
+  }
   if (python.takes_preloads) process.observers.crashes = Observation::Process;
   if (plan.needs_observer() && python.takes_preloads) process.observers.mpi = Observation::Process;
   if (!python.problem.empty())

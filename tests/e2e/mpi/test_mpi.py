@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import mpi4py_settings
+from harness import COUNTS, mpi4py_settings
 
 PROGRAM = r"""
 #include <mpi.h>
@@ -214,6 +214,50 @@ def test_tuning_is_shown_and_yields_to_the_user(tree, find_mpi):
     assert "psm2" in tree.run(".", *launcher).log("a_1p.sh")
     assert tree.run(".", "--no-mpi-tuning", *launcher).log("a_1p.sh") == "unset\n"
     assert tree.run(".", *launcher, env={"OMPI_MCA_pml": "ob1"}).log("a_1p.sh") == "unset\n"
+
+
+SPAWNS = """
+    #include <mpi.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    int main(int argc, char** argv) {
+      MPI_Comm other;
+      MPI_Init(&argc, &argv);
+      MPI_Comm_get_parent(&other);
+      const int is_child = other != MPI_COMM_NULL;
+      const pid_t own = getpid();
+      pid_t parent = own;
+      if (!is_child) MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other, 0);
+      if (is_child) MPI_Recv(&parent, 1, MPI_INT, 0, 0, other, MPI_STATUS_IGNORE);
+      else MPI_Send(&parent, 1, MPI_INT, 0, 0, other);
+      MPI_Comm_disconnect(&other);
+      MPI_Finalize();
+      while (is_child && getpgid(parent) >= 0) usleep(1000);
+      return is_child ? 3 : 0;
+    }
+"""
+
+
+def test_a_spawned_process_that_fails_after_the_ranks_have_ended_fails_the_sample(tree, find_mpi):
+    mpi = find_mpi("openmpi4")
+    tree.compile("spawns_1p", SPAWNS, compiler=mpi.mpicc)
+    run = tree.run(".", "--mpiexec", mpi.mpiexec, env={"OMPI_MCA_btl_tcp_if_include": "lo"})
+    assert run["spawns_1p"]["status"] == "failed"
+
+
+def test_ranks_do_not_see_the_survey_of_the_hardware_and_a_users_own_setting_stays(tree, mpi):
+    for number in range(6):
+        tree.shell(f"s{number}_2p.sh", "env | grep -E '^HWLOC_(XML|THIS)'; echo $HWLOC_HIDE_ERRORS")
+    for own in ("", "2"):
+        run = tree.run(".", "--mpiexec", mpi.mpiexec, "-j2", env={"HWLOC_HIDE_ERRORS": own or None})
+        assert {run.log(name) for name in run.samples} == {f"{own}\n" * 2}
+
+
+def test_a_job_whose_launcher_was_started_ahead_runs_only_in_its_turn(tree, mpi):
+    for name in "abc":
+        tree.shell(f"{name}_2p.sh", COUNTS + "; exit 1")
+    run = tree.run(".", "--mpiexec", mpi.mpiexec, "-j2", "--fail-fast")
+    assert len(set(tree.ran())) == 1 and sorted(run.verdicts().values()) == ["failed exit", "not_run", "not_run"]
 
 
 def test_the_reproduce_line_of_a_raising_rank_ends_by_itself(tree):

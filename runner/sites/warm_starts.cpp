@@ -1,0 +1,80 @@
+#include "sites/warm_starts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "machine/python.hpp"
+
+namespace sr {
+namespace {
+
+bool may_start_warm(const ProcessRecipe& process) {
+  const std::optional<PythonRecipe>& python = process.python;
+  return python && python->shared_imports && python->options.empty() && process.unset_variables.empty();
+}
+
+Command host_command(const ProcessRecipe& process, Environment inherited, const std::string& temp_folder) {
+  Command command{process.python->interpreter, process.python->folder, std::move(inherited)};
+  append(command.argv, Strings{bootstrap_path(), "host"});
+  command.env["PWD"] = command.cwd;
+  command.env["TMPDIR"] = temp_folder;
+  command.env = overlaid(std::move(command.env), process.command.env);
+  return with_temp_folder(std::move(command), temp_folder);
+}
+
+}  // namespace
+
+void WarmStarts::begin_run(size_t tasks, const Site::Preview& preview,
+                           const std::function<Environment(const ProcessRecipe&)>& inherited) {
+  HostPool& hosts = supervisor_.hosts();
+  hosts.drop_if_stale();
+  std::vector<std::pair<ImportPrefix**, Strings>> early;
+  std::map<std::string, int> popularity;
+  for (size_t task = 0; task < tasks; ++task) {
+    std::optional<Recipe> recipe = preview(task);
+    if (!recipe || std::ranges::none_of(recipe->ranks, may_start_warm)) continue;
+    std::vector<ImportPrefix*>& places = places_[task] = std::vector<ImportPrefix*>(recipe->ranks.size());
+    for (size_t rank = 0; rank < places.size(); ++rank) {
+      ProcessRecipe& process = recipe->ranks[rank];
+      if (!may_start_warm(process)) continue;
+      places[rank] = hosts.expect(
+          {process.command.env, static_cast<int>(rank), process.observers, process.python->interpreter},
+          [&] { return host_command(process, inherited(process), supervisor_.workspace().make_temp_folder()); },
+          *process.python->shared_imports);
+      Strings& steps = process.python->early_imports;
+      for (const std::string& step : steps) ++popularity[step];
+      if (!steps.empty()) early.emplace_back(&places[rank], std::move(steps));
+    }
+  }
+  // With the most common first, scripts stay together for as long as can be.
+  for (auto& [place, steps] : early) {
+    std::ranges::sort(steps, {},
+                      [&](const std::string& step) { return std::pair(-popularity[step], std::string_view(step)); });
+    *place = hosts.extend(*place, steps);
+  }
+  hosts.open();
+}
+
+std::vector<ImportPrefix*> WarmStarts::places_of(size_t task) const {
+  const auto found = places_.find(task);
+  return found != places_.end() ? found->second : std::vector<ImportPrefix*>();
+}
+
+void WarmStarts::release(size_t task) {
+  if (const auto entry = places_.extract(task)) {
+    for (ImportPrefix* prefix : entry.mapped()) supervisor_.hosts().finished(prefix);
+  }
+}
+
+std::string WarmStarts::end_run() {
+  while (!places_.empty()) release(places_.begin()->first);
+  const auto starts = std::exchange(started_warm_, {});
+  const std::string costliest = supervisor_.hosts().take_costliest();
+  if (starts.size() < 2) return {};
+  return fmt::format("{} of {} Python samples started with their imports made{}{}",
+                     std::ranges::count_if(starts, [](const auto& start) { return start.second; }), starts.size(),
+                     costliest.empty() ? "" : "; ", costliest);
+}
+
+}  // namespace sr

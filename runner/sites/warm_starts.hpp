@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+
+#include "model/site.hpp"
+#include "supervise/supervisor.hpp"
+
+namespace sr {
+
+/// Gives the Python processes of a run their places among the warm hosts, and keeps count of how they started.
+class WarmStarts {
+ public:
+  explicit WarmStarts(Supervisor& supervisor) : supervisor_(supervisor) {}
+
+  /// `inherited` gives what a process inherits from the machine.
+  void begin_run(size_t tasks, const Site::Preview& preview,
+                 const std::function<Environment(const ProcessRecipe&)>& inherited);
+  /// For JobSpec::warm.
+  std::vector<ImportPrefix*> places_of(size_t task) const;
+  /// Call it with the outcome of each job that was given places.
+  void count(size_t task, const Outcome& outcome) {
+    started_warm_[task] = outcome.warm && outcome.host_problem.empty();
+  }
+  void release(size_t task);
+  /// The line for the summary; empty if there is nothing to tell.
+  std::string end_run();
+
+ private:
+  Supervisor& supervisor_;
+  std::map<size_t, std::vector<ImportPrefix*>> places_;  ///< by task
+  std::map<size_t, bool> started_warm_;                  ///< likewise
+};
+
+}  // namespace sr
