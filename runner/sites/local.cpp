@@ -79,7 +79,10 @@ Demand LocalSite::demand_of(const Plan& plan, const Profile& profile) const {
 }
 
 std::vector<int> LocalSite::gpu_load() const {
-  return gpu_monitor_ ? gpu_monitor_->load() : std::vector<int>();
+  if (gpu_monitor_) return gpu_monitor_->load();
+  // Before its first reading, a GPU counts as full.
+  const bool measures = setup_.jobs_per_gpu == kShareByMemory && machine_.known_gpus() != nullptr;
+  return measures ? std::vector(machine_.known_gpus()->devices.size(), kMemoryShares) : std::vector<int>();
 }
 
 void LocalSite::begin_run(size_t tasks, const Preview& preview, SiteListener listener) {

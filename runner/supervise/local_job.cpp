@@ -96,6 +96,7 @@ void LocalJob::advance() {
   // A launcher takes up to seconds to end in good order, and all it would clean up is in folders of the runner's.
   if (launcher_ && (stopping_ || is_launcher_spent())) launcher_->stop(poller, Seconds(0));
   if (launcher_ && !launcher_->is_done()) return;
+  if (launcher_ && is_launcher_spent()) launcher_->outcome().status = 0;
   if (launcher_) services_.workspace.release_keeper(launcher_->take_keeper());
   if (stopwatch_) outcome_.elapsed = stopwatch_->elapsed_at(last_exit_time().value_or(Clock::now()));
   done_ = true;

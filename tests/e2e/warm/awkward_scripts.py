@@ -111,7 +111,7 @@ USES = {
     "keeps_argv": "print(m.argv)",
     "copies_path": "print(m.value[0])",
     "extends_path": "import sys\nprint(sys.path[:2])",
-    "reads_pid": "import os\nprint(m.value == os.getpid())",
+    "reads_pid": "import os\nassert m.value == os.getpid()",
     "reads_tmp": "import os\nprint(m.value == os.environ['TMPDIR'])",
     "picks_tmp": "import os\nprint(m.value == os.environ['TMPDIR'])",
     "joins_tmp": "import os\nprint(m.value == os.environ['TMPDIR'] + '/cache')",

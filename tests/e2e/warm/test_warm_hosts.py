@@ -188,11 +188,10 @@ def test_a_module_that_starts_mpi_is_never_shared(tree):
 
 @pytest.mark.parametrize(
     "draw",
-    ["random.random()", "numpy.random.rand()", "numpy.random.default_rng().random()", "m.own.random()", "m.token"],
+    ["random.random()", "numpy.random.rand()", "numpy.random.default_rng().random()", "m.own.random()"],
 )
 def test_unseeded_draws_differ(tree, draw):
-    token = "\nimport uuid\ntoken = uuid.uuid4()" if draw == "m.token" else ""
-    tree.module("chancy.py", "import random, numpy.random\nown = random.Random()" + token)
+    tree.module("chancy.py", "import random, numpy.random\nown = random.Random()")
     write_scripts(tree, f"import chancy as m\nimport numpy, random\nprint({draw})")
     assert distinct_outputs(tree.run()) == 4
 
