@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import cluster, endurance, growth, real, scale, speed, stacks
+from . import cluster, endurance, growth, notebooks, peers, real, scale, speed, stacks
 
 BENCHMARKS: dict[str, Callable[[Path, int], bool]] = {
     "scipy": speed.scipy,
@@ -16,6 +16,7 @@ BENCHMARKS: dict[str, Callable[[Path, int], bool]] = {
     "mpi-debian": speed.mpi_debian,
     "mpi-c": speed.mpi_programs,
     "mpi-c-5": speed.mpi_programs_5,
+    "notebooks": notebooks.notebooks,
     "imports": real.imports,
     "native": speed.native,
     "single": speed.single,
@@ -36,7 +37,9 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="BENCHMARK", help=f"default: all of {', '.join(BENCHMARKS)}")
     parser.add_argument("--rounds", type=int, default=3, help="timings to take the median of (default: 3)")
     parser.add_argument("--tree", type=Path, metavar="FOLDER", help="time the Python scripts in a copy of this folder")
+    parser.add_argument("--only-ctest", action="store_true", help="leave out lit, pytest-xdist and xargs")
     arguments = parser.parse_args()
+    peers.LEFT_OUT.update(["lit", "pytest-xdist", "xargs"] if arguments.only_ctest else [])
     for name in set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark '{name}'")
     if arguments.tree is not None:

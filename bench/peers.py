@@ -22,6 +22,8 @@ config.test_format = lit.formats.ShTest()
 config.environment = dict(os.environ)
 """
 
+LEFT_OUT: set[str] = set()
+
 
 def contenders(
     folder: Path, commands: list[list[str]], ranks: int = 1, flags: Sequence[str] = ()
@@ -39,7 +41,7 @@ def contenders(
     (folder / "lit/lit.cfg").write_text(LIT_CONFIG)
     (folder / "pytest/test_samples.py").write_text(HARNESS.format(commands=commands))
     (folder / "last_words").write_text("".join(f"{argv[-1]}\n" for argv in commands))
-    return {
+    tools = {
         "sample-runner": Command([RUNNER, "samples", "-j2", *flags], folder),
         "CTest": Command(["ctest", "-j2"], folder / "ctest"),
         "lit": Command(["lit", f"-j{jobs}", "."], folder / "lit"),
@@ -47,3 +49,4 @@ def contenders(
         # xargs needs a program to give its words to. For a bare executable, env is the cheapest.
         "xargs": Command(["xargs", f"-P{jobs}", "-n1", "-a", "last_words", *(commands[0][:-1] or ["env"])], folder),
     }
+    return {name: command for name, command in tools.items() if name not in LEFT_OUT}

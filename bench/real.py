@@ -20,7 +20,8 @@ IMPORTS = """
 def tree(source: Path, folder: Path, rounds: int) -> None:
     """Runs a copy of `source`. xargs gets the scripts that the runner starts, each in its own folder."""
     shutil.copytree(source, folder / "samples", symlinks=True)
-    runner = Command([RUNNER, "samples", "-j2"], folder, exit_code=None)
+    (folder / "plain.toml").write_text('[[sample]]\nmatch = "*"\nfigures = false\n')  # xargs draws none either
+    runner = Command([RUNNER, "samples", "-j2", "--config", "plain.toml"], folder, exit_code=None)
     runner.seconds()
     started = [result for result in last_results(folder) if result["attempts"] and result["id"].endswith(".py")]
     (folder / "scripts").write_text("".join(f"{result['id']}\0" for result in started))

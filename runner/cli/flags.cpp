@@ -178,6 +178,7 @@ void add_selection_flags(CommandLine& command, Options& options) {
   config.text("--build-config", "NAME", "The configuration to use in a multi-config build tree",
               suite.config.build_config);
   config.flag("--build", "Compile sources that have no executable", [&] { suite.config.builds = true; });
+  config.flag("--notebooks", "Run Jupyter notebooks too", [&] { suite.config.notebooks = true; });
   config.choice("--run-lines", {"first", "all"},
                 "Take ranks and arguments from the launch lines in a sample's comments", [&](size_t which) {
                   suite.overrides.push_back(assign("run_lines", which == 0 ? "first" : "all", "--run-lines",

@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "discovery/launch_lines.hpp"
 #include "kinds/registry.hpp"
+#include "plan/signs.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/glob.hpp"
@@ -34,8 +35,10 @@ class Draft {
         "# Written by 'sample-runner init'. Commented settings are suggestions: remove the # from those you want.\n"
         "# 'sample-runner list -v .' shows the plan, and where each setting comes from.\n";
     add_build_dir();
+    add_notebooks();
     add_helpers();
     add_optional();
+    add_torchrun_rule();
     add_rules();
     return std::move(text_);
   }
@@ -132,6 +135,26 @@ class Draft {
                            (answer++)->front() == "absent" ? "; not installed here" : "");
     }
     text_ += "]\n";
+  }
+
+  void add_notebooks() {
+    if (found_.passed_over_notebooks == 0) return;
+    findings_.push_back(counted(found_.passed_over_notebooks, "notebook"));
+    text_ += "\n# This runs the " + findings_.back() + " too.\n# notebooks = true\n";
+  }
+
+  void add_torchrun_rule() {
+    std::string globs;
+    for (const Sample& sample : found_.samples) {
+      if (!helpers_.contains(&sample) && expects_torchrun(sample))
+        globs += "#   " + toml_string(glob_for(sample.path)) + ",\n";
+    }
+    if (globs.empty()) return;
+    findings_.push_back(counted(static_cast<size_t>(std::ranges::count(globs, '\n')), "script") + " for torchrun");
+    text_ +=
+        "\n## These are written for torchrun. The runner can start their ranks as it would.\n# [[sample]]\n# match = "
+        "[\n" +
+        globs + "# ]\n# launch = \"spawn\"\n# ranks = 2\n";
   }
 
   void add_rules() {

@@ -155,8 +155,8 @@ void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector
   const Store store(absolute_path(options_.results));
   if (!journal_) journal_.emplace(store.create_run(record_.header.shard));
   if (!site_) {
-    const SiteSetup setup{facts_.slots, facts_.cores, options_.execute.jobs_per_gpu, options_.watch};
-    site_ = make_site(facts_.machine, facts_.cluster.get(), setup, absolute_path(options_.results));
+    const SiteSetup setup{facts_.slots, facts_.cores, options_.execute.jobs_per_gpu, options_.watch, store.folder()};
+    site_ = make_site(facts_.machine, facts_.cluster.get(), setup);
   }
 
   // The journal hears first, so that nothing is shown as done which a resumed run would do again.
@@ -176,7 +176,7 @@ void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector
     ProbedJudgeFacts judge_facts(facts_.machine);
     execute(plans, record_,
             {facts_.machine, judge_facts, *site_, execute_options, store.durations(), profiles_,
-             journal_->folder() + "/logs", emit});
+             journal_->folder() + "/logs", emit, store.folder()});
   } catch (const interrupt::Interrupted&) {
     site_.reset();  // during a probe that a verdict called for
   }

@@ -13,8 +13,9 @@
 namespace sr {
 namespace {
 
-constexpr auto kTopLevelKeys = std::to_array<std::string_view>(
-    {"build_dir", "include", "exclude", "gpu_modules", "optional", "required", "max_ranks", "root", "sample"});
+constexpr auto kTopLevelKeys =
+    std::to_array<std::string_view>({"build_dir", "include", "exclude", "gpu_modules", "optional", "required",
+                                     "max_ranks", "notebooks", "root", "sample"});
 
 Rule read_rule(const Value& table, const std::string& folder) {
   if (table.type != Value::Type::Table) table.expected("a rule, written as [[sample]]");
@@ -33,6 +34,16 @@ Rule read_rule(const Value& table, const std::string& folder) {
     member.reject("unknown key '" + member.key + "' at the top level; it belongs in a [[sample]] rule");
   }
   member.reject_key({kTopLevelKeys.begin(), kTopLevelKeys.end()});
+}
+
+/// A file that has nothing to say to the runner is not parsed, so its faults stop no run.
+ConfigFile load_project(const std::string& path, const std::string& folder) {
+  const std::string bytes = replace_all(read_file(path, kLargestConfig).value_or(""), std::string_view("\0", 1), "");
+  if (is_file(path) && !contains(bytes, "sample-runner")) return {.folder = folder, .is_foreign = true};
+  const Value root = parse_toml(read_text_file(path, kLargestConfig), shown_path(path));
+  const Value* const tools = root.find("tool");
+  const Value* const own = tools != nullptr ? tools->find("sample-runner") : nullptr;
+  return own != nullptr ? read_config(*own, folder) : ConfigFile{.folder = folder, .is_foreign = true};
 }
 
 }  // namespace
@@ -93,6 +104,8 @@ ConfigFile read_config(const Value& root, const std::string& folder) {
       config.build_dir = absolute_path(join_path(folder, member.string()));
     } else if (member.key == "root") {
       config.is_root = member.boolean();
+    } else if (member.key == "notebooks") {
+      config.notebooks = member.boolean();
     } else if (member.key == "include") {
       config.include = GlobList(read::globs(member));
       config.include_origin = member.where;
@@ -116,6 +129,7 @@ ConfigFile read_config(const Value& root, const std::string& folder) {
 }
 
 ConfigFile load_config(const std::string& path, const std::string& folder) {
+  if (file_name(path) == kProjectName) return load_project(path, folder);
   const std::string text = read_text_file(path, kLargestConfig);
   if (lower(extension(path)) == ".json") return read_test_args(parse_json(text, shown_path(path)), folder);
   return read_config(parse_toml(text, shown_path(path)), folder);

@@ -11,6 +11,8 @@
 namespace sr {
 
 constexpr std::string_view kConfigName = "sample-runner.toml";
+/// Its [tool.sample-runner] is read like that file, and is weaker.
+constexpr std::string_view kProjectName = "pyproject.toml";
 
 struct Rule {
   Strings globs;
@@ -43,8 +45,9 @@ class RuleList {
 };
 
 struct ConfigFile {
-  std::string folder;    ///< what its globs and paths are relative to
-  bool is_root = false;  ///< files above it do not apply
+  std::string folder;       ///< what its globs and paths are relative to
+  bool is_root = false;     ///< files above it do not apply
+  bool is_foreign = false;  ///< a pyproject.toml without a table for the runner
   std::string build_dir;
   std::optional<GlobList> include;
   std::string include_origin;
@@ -53,6 +56,7 @@ struct ConfigFile {
   Strings optional;
   Strings required;
   std::optional<int> max_ranks;
+  std::optional<bool> notebooks;
   RuleList rules;
   /// Whether a rule that matches nothing is worth a warning.
   bool rules_must_match = true;

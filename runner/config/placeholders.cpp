@@ -8,8 +8,8 @@ namespace {
 
 /// Those for paths come first.
 constexpr auto kPlaceholders = std::to_array<std::string_view>(
-    {"{tmp}", "{dir}", "{file}", "{build}", "{out}", "{python}", "{stem}", "{run}", "{ranks}", "{cpus}"});
-constexpr size_t kPaths = 6;
+    {"{tmp}", "{copy}", "{dir}", "{file}", "{build}", "{out}", "{python}", "{stem}", "{run}", "{ranks}", "{cpus}"});
+constexpr size_t kPaths = 7;
 constexpr std::string_view kOpeningBrace = "{\x1f}";
 
 }  // namespace

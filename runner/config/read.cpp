@@ -105,6 +105,18 @@ std::string path(Given given) {
   return starts_with_path_placeholder(text) ? text : join_path(given.folder, text);
 }
 
+bool warnings_fail(const Value& value) {
+  if (value.type != Value::Type::String || (value.text != "error" && value.text != "default"))
+    value.expected(R"("error" or "default")");
+  return value.text == "error";
+}
+
+Strings file_globs(const Value& value) {
+  Strings patterns = value.strings();
+  if (has(patterns, "")) value.expected("globs that are not empty");
+  return patterns;
+}
+
 Strings globs(const Value& value) {
   Strings patterns = value.strings();
   for (const std::string& pattern : patterns) {

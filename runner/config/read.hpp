@@ -28,6 +28,8 @@ std::optional<std::string> reason(const Value& value);
 bool leaks_fail(const Value& value);
 /// A path that starts with a placeholder for a folder becomes absolute when that is filled in.
 std::string path(Given given);
+bool warnings_fail(const Value& value);
+Strings file_globs(const Value& value);
 Strings globs(const Value& value);
 RunLines run_lines(const Value& value);
 BuildRule build(Given given);

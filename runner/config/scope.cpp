@@ -21,16 +21,8 @@ bool is_trusted(const std::string& config, const std::string& root) {
   return file.st_uid == 0 || file.st_uid == ::geteuid() || file.st_uid == samples.st_uid;
 }
 
-/// The folders, innermost first, whose config files apply to `root`.
-Strings config_folders(const std::string& root) {
-  Strings folders;
-  for (std::string folder = root;; folder = parent_folder(folder)) {
-    if (is_trusted(join_path(folder, kConfigName), root) ||
-        (folder == root && exists(join_path(folder, kConfigName)))) {
-      folders.push_back(folder);
-    }
-    if (folder == "/" || exists(join_path(folder, ".git"))) return folders;
-  }
+bool has_root(const std::vector<std::shared_ptr<const ConfigFile>>& files) {
+  return std::ranges::any_of(files, [](const auto& file) { return file->is_root; });
 }
 
 void move_names(const Strings& names, Strings& to, Strings& from) {
@@ -80,11 +72,23 @@ bool lists_module(const Strings& names, std::string_view module) {
       names, [&](const std::string& name) { return name_matches(name, module) || name_matches(name + ".*", module); });
 }
 
+ConfigLoader::Files ConfigLoader::files_in(const std::string& folder, const std::string& root) {
+  Files files;
+  for (const std::string_view name : {kProjectName, kConfigName}) {
+    const std::string path = join_path(folder, name);
+    const bool is_there = name == kProjectName ? is_file(path) : exists(path) || is_link(path);
+    if (!is_there || !(is_inside(folder, root) || is_trusted(path, root))) continue;
+    if (auto file = load(path, folder); !file->is_foreign) files.push_back(std::move(file));
+  }
+  return files;
+}
+
 ScopePtr ConfigLoader::root_scope(const std::string& root) {
-  std::vector<std::shared_ptr<const ConfigFile>> files;
-  for (const std::string& folder : config_folders(root)) {
-    files.insert(files.begin(), load(join_path(folder, kConfigName), folder));
-    if (files.front()->is_root) break;
+  Files files;
+  for (std::string folder = root; !has_root(files); folder = parent_folder(folder)) {
+    const Files own = files_in(folder, root);
+    files.insert(files.begin(), own.begin(), own.end());
+    if (folder == "/" || exists(join_path(folder, ".git"))) break;
   }
   if (!flags_.config.empty()) files.push_back(load(absolute_path(flags_.config), root));
   return combine(root, std::move(files));
@@ -92,9 +96,9 @@ ScopePtr ConfigLoader::root_scope(const std::string& root) {
 
 ScopePtr ConfigLoader::nested_scope(const Scope& parent, const std::string& folder) {
   auto files = parent.files;
-  const auto place =
-      files.insert(files.end() - (flags_.config.empty() ? 0 : 1), load(join_path(folder, kConfigName), folder));
-  if ((*place)->is_root) files.erase(files.begin(), place);
+  const Files own = files_in(folder, parent.root);
+  const auto place = files.insert(files.end() - (flags_.config.empty() ? 0 : 1), own.begin(), own.end());
+  if (has_root(own)) files.erase(files.begin(), place);
   return combine(parent.root, std::move(files));
 }
 
@@ -130,7 +134,9 @@ ScopePtr ConfigLoader::combine(const std::string& root, std::vector<std::shared_
     move_names(file->required, scope.required, scope.optional);
     append(scope.gpu_modules, file->gpu_modules);
     scope.max_ranks = file->max_ranks.value_or(scope.max_ranks);
+    scope.notebooks = file->notebooks.value_or(scope.notebooks);
   }
+  scope.notebooks |= flags_.notebooks;
   if (!flags_.build_dir.empty()) {
     // The flag takes the place of the outermost build_dir, so that it means the same whichever PATH was given.
     const auto setter = std::ranges::find_if(

@@ -22,6 +22,7 @@ struct Scope {
   Strings required;
   Strings gpu_modules;
   int max_ranks = 64;
+  bool notebooks = false;
   bool builds = false;  ///< this and the next two as in ConfigFlags
   std::string build_config;
   std::string build_root;
@@ -43,7 +44,8 @@ struct ConfigFlags {
   std::string build_dir;          ///< --build-dir, absolute
   std::string default_build_dir;  ///< where no config has one
   std::string build_config;
-  bool builds = false;     ///< --build
+  bool builds = false;  ///< --build
+  bool notebooks = false;
   std::string build_root;  ///< where the runner puts what it builds
 };
 
@@ -62,6 +64,9 @@ class ConfigLoader {
   std::vector<std::shared_ptr<const ConfigFile>> files() const;
 
  private:
+  using Files = std::vector<std::shared_ptr<const ConfigFile>>;
+  /// Those in `folder` that apply to `root`, weakest first.
+  Files files_in(const std::string& folder, const std::string& root);
   std::shared_ptr<const ConfigFile> load(const std::string& path, const std::string& folder);
   ScopePtr combine(const std::string& root, std::vector<std::shared_ptr<const ConfigFile>> files) const;
 

@@ -171,6 +171,8 @@ struct Settings {
   int retries = 0;
   int repeats = 1;
   bool warm = true;
+  bool figures = true;
+  bool warnings_fail = false;
   std::optional<bool> split_cases;
   bool split_unless_set = false;  ///< by --cases
 
@@ -187,6 +189,7 @@ struct Settings {
   std::vector<Regex> skip_errors;
   std::vector<Regex> expect_output;
   std::vector<Regex> reject_output;
+  Strings expect_files;
   std::string golden;
   std::optional<Comparison> compare;
   Sanitize sanitize;

@@ -103,7 +103,7 @@ class Walker {
     if (folder != scope->root) {
       if (folder == scope->build_root) return;
       if (holds(*entries, "pyvenv.cfg") || holds(*entries, "conda-meta")) return;
-      if (holds(*entries, kConfigName)) scope = loader_.nested_scope(*scope, folder);
+      if (holds(*entries, kConfigName) || holds(*entries, kProjectName)) scope = loader_.nested_scope(*scope, folder);
     }
     for (const FolderEntry& entry : *entries) visit(join_path(folder, entry.name), entry, scope);
   }

@@ -15,6 +15,7 @@ struct Discovery {
   Strings warnings;
   PassedOver passed_over;
   size_t passed_over_sources = 0;
+  size_t passed_over_notebooks = 0;
 };
 
 /// Finds the samples under `paths`, and those among `further_files`. Reads files and runs none of them. Throws

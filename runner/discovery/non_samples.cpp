@@ -37,7 +37,8 @@ std::string_view describe_unsafe_script(std::string_view path, std::string_view 
 
 bool looks_like_program(const std::string& path) {
   const std::string head = read_file(path, 8).value_or("");
-  return extension(path) == ".py" || is_compiled_source(path) || starts_like_script(head) || starts_like_elf(head);
+  return extension(path) == ".py" || extension(path) == ".ipynb" || is_compiled_source(path) ||
+         starts_like_script(head) || starts_like_elf(head);
 }
 
 bool starts_like_script(std::string_view head) {

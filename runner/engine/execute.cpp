@@ -9,17 +9,20 @@
 #include "engine/fork_safeguard.hpp"
 #include "engine/golden_writer.hpp"
 #include "engine/input_recorder.hpp"
+#include "engine/litter.hpp"
 #include "engine/log_name.hpp"
 #include "engine/ordered_rerun.hpp"
 #include "engine/profiling.hpp"
 #include "engine/recipe_builder.hpp"
 #include "engine/reproduce.hpp"
 #include "engine/task_list.hpp"
+#include "util/files.hpp"
 #include "util/path.hpp"
 #include "verdict/criteria.hpp"
 #include "verdict/hints.hpp"
 #include "verdict/judge.hpp"
 #include "verdict/judge_process.hpp"
+#include "verdict/warnings.hpp"
 
 namespace sr {
 namespace {
@@ -60,6 +63,9 @@ class Execution {
 
   void run() {
     prepare();
+    std::vector<const Plan*> to_run;
+    for (size_t task = 0; task < tasks_.size(); ++task) to_run.push_back(&tasks_.plan_of(task));
+    Litter litter(to_run, context_.results_folder);
     for (size_t index = 0; index < plans_.size() && !stopping_; ++index) {
       const std::optional<Verdict>& verdict = plans_[index].verdict;
       if (verdict && !record_.results[index].has_verdict()) conclude_unstarted(index, *verdict);
@@ -79,6 +85,8 @@ class Execution {
       record_.seconds = running_time() - began_;
     }
     site_.end_run();
+    if (std::string text = litter.describe(); !text.empty())
+      context_.emit(Notice{Notice::Level::Litter, std::move(text)});
   }
 
  private:
@@ -244,6 +252,9 @@ class Execution {
     for (const Hint& hint : add_hints(verdict, outcome, plan))
       context_.emit(Notice{hint.is_warning ? Notice::Level::Warning : Notice::Level::Note, plan.id + " " + hint.text});
     learn(attempt, outcome, verdict.status() == Status::Passed);
+    const auto has_place = [](const ProcessOutcome& rank) { return rank.python && !rank.python->place.empty(); };
+    if (std::ranges::any_of(outcome.ranks, has_place))
+      attempt.conclusion.reproduce = runner_line(plan, context_.options.own_flags);
     if (verdict.status() != Status::Failed || stopping_) return;
     if (outcome.is_inexact_fork) attempt.follow_ups.push_front(make_fork_safeguard(plan, profile_of(task)));
     if (auto rerun = make_ordered_rerun(plan, outcome, context_.judge_facts))
@@ -254,6 +265,8 @@ class Execution {
     const size_t task = attempt.lease.task;
     inputs_.record(tasks_.plan_of(task), attempt.named_inputs, outcome, has_passed, tasks_.result_of(task).conditions);
     if (has_passed) learn_from_pass(profile_of(task), outcome);
+    tasks_.result_of(task).warnings =
+        has_passed ? find_warnings(outcome, tasks_.plan_of(task)) : std::vector<PythonWarning>();
   }
 
   Verdict verdict_on(Outcome& outcome, size_t task, bool may_update_golden) {
@@ -292,8 +305,20 @@ class Execution {
     if (!attempt.extra_job) attempt.follow_ups.pop_front();
   }
 
+  void keep_files(const Attempt& attempt) {
+    const std::string folder = attempt.context.log_prefix + std::string(kKeptEnding);
+    if (attempt.conclusion.verdict.status() == Status::Failed) site_.keep_files(attempt.lease.task, folder);
+    Strings& files = tasks_.result_of(attempt.lease.task).files;
+    files.clear();
+    find_below(folder, [&](const std::string& path) {
+      if (is_file(path)) files.push_back(path);
+      return false;
+    });
+  }
+
   void end_attempt(Attempt& attempt) {
     const size_t task = attempt.lease.task;
+    keep_files(attempt);
     site_.end_attempt(task);
     // Any further attempt starts cold, so nothing that forks share, such as the hash seed, is the same again.
     site_.release(task);

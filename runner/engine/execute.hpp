@@ -30,6 +30,7 @@ struct RunContext {
   Profiles& profiles;  ///< which the run brings up to date
   std::string log_folder;
   Listener emit;
+  std::string results_folder;
 };
 
 /// Runs each plan whose result in `record` has no verdict yet, and fills that in. An interrupt or --fail-fast leaves

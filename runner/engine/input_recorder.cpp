@@ -86,7 +86,8 @@ InputRecorder::Named InputRecorder::find_named(const Plan& plan, const Recipe& r
     if (program.language() == Language::Native && process.command.argv.size() == 1 && settings.env.empty() &&
         settings.command.argv.empty() && process.prefix.empty())
       continue;
-    const Command command = with_temp_folder(process.command, std::string(kNoFolder));
+    Command command = with_temp_folder(process.command, std::string(kNoFolder));
+    if (plan.settings->cwd == "{copy}") command.cwd = recipe.copied_folder;
     for (const std::string& word : process.prefix)
       add_argument(replace_all(word, kTempMark, kNoFolder), command.cwd, named);
     for (size_t i = settings.command.argv.empty() ? 1 : 0; i < command.argv.size(); ++i)

@@ -79,6 +79,10 @@ Recipe make_recipe(const Plan& plan, const RecipeContext& context) {
       plan.mpi_on_demand && plan.launcher != nullptr && recipe.ranks[0].observers.mpi != Observation::Terminal;
   if (plan.settings->stall_timeout) recipe.stall_timeout = plan.scaled(*plan.settings->stall_timeout);
   recipe.keeps_descendants = plan.settings->keeps_descendants;
+  for (const std::string& glob : plan.settings->expect_files)
+    recipe.expected_files.push_back(fill_placeholders(glob, plan, std::string(kTempMark)));
+  if (recipe.mentions(std::string(kTempMark).append(kCopyName)))
+    recipe.copied_folder = parent_folder(plan.sample->path);
   // A pattern may span both streams.
   const std::optional<PassCriteria>& criteria = plan.settings->criteria;
   if (criteria && criteria->reads_output() && !recipe.numbered) recipe.streams = Recipe::Streams::OnePipe;

@@ -44,6 +44,10 @@ std::string plain_line(const Plan& plan, const Recipe& recipe, const Environment
   if (!process.wrapper.empty()) words.push_back(shell_join(process.wrapper));
   if (process.python) append(words, process.python->shown_interpreter);
   Strings argv = command.argv;
+  if (process.python && !process.python->shown_module.empty()) {
+    words.emplace_back("-m");
+    argv[0] = process.python->shown_module;
+  }
   if (!process.python && is_inside(argv[0], command.cwd))
     argv[0] = "./" + std::string(relative_to(argv[0], command.cwd));
   for (const std::string& word : argv) words.push_back(quote(word));
@@ -56,7 +60,8 @@ std::string plain_line(const Plan& plan, const Recipe& recipe, const Environment
 bool needs_runner_to_reproduce(const Plan& plan, const Recipe& recipe) {
   const std::optional<PythonRecipe>& python = recipe.ranks.front().python;
   return plan.placement || plan.launch == Launch::Spawn || !plan.programs.empty() ||
-         (python && !python->options.empty()) || plan.is_compared() || plan.settings->repeats > 1 ||
+         (python && (!python->options.empty() || python->needs_runner)) || !recipe.copied_folder.empty() ||
+         !recipe.expected_files.empty() || plan.is_compared() || plan.settings->repeats > 1 ||
          !plan.settings->check.argv.empty() || std::ranges::any_of(plan.links, &Link::selects);
 }
 
@@ -65,7 +70,10 @@ bool needs_runner_to_reproduce(const Plan& plan, const Recipe& recipe) {
 std::string reproduce_line(const Plan& plan, const Recipe& recipe, const Environment& environment,
                            const Strings& own_flags) {
   if (plan.verdict && plan.verdict->cause == Cause::Build) return plan.sample->build->failed_command;
-  if (!needs_runner_to_reproduce(plan, recipe)) return plain_line(plan, recipe, environment);
+  return needs_runner_to_reproduce(plan, recipe) ? runner_line(plan, own_flags) : plain_line(plan, recipe, environment);
+}
+
+std::string runner_line(const Plan& plan, const Strings& own_flags) {
   const Sample& sample = *plan.sample;
   Strings words{own_command(), "run",
                 sample.declared ? "--ctest=" + shown_path(sample.declared->list)

@@ -10,4 +10,7 @@ namespace sr {
 std::string reproduce_line(const Plan& plan, const Recipe& recipe, const Environment& environment,
                            const Strings& own_flags);
 
+/// One that has the runner run just this plan.
+std::string runner_line(const Plan& plan, const Strings& own_flags);
+
 }  // namespace sr

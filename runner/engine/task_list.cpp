@@ -76,7 +76,7 @@ void TaskList::queue_for_folder(std::map<std::string, size_t>& last_in_folder) {
   const Plan* before = task > 0 ? &plan_of(task - 1) : nullptr;
   const auto case_of = [](const Plan& some) { return some.test_case != nullptr ? some.test_case->label : ""; };
   if (before == nullptr || before->sample != plan.sample || case_of(*before) != case_of(plan)) last_in_folder.clear();
-  if (plan.settings->cwd.starts_with("{tmp}")) return;
+  if (has_private_folder(plan)) return;
   const auto [last, is_first] = last_in_folder.try_emplace(working_folder(plan, ""), task);
   if (is_first) return;
   entries_[std::exchange(last->second, task)].next_in_folder = task;

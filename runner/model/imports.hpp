@@ -44,6 +44,9 @@ struct PythonSource {
   bool says_nccl = false;     ///< holds the string literal "nccl"
   bool says_cudasim = false;  ///< or the name of the variable that turns on numba's simulator
   bool has_relative_import = false;
+  /// For a script that runs as `python -m` would: its name, and the folder that holds its top package.
+  std::string module;
+  std::string module_root;
   bool has_main_guard = false;
   /// Running it does no more than importing it: it only imports, defines and assigns.
   bool only_defines = true;

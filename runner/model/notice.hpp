@@ -18,6 +18,7 @@ struct Notice {
     Warning,
     Answer,      ///< to a request of the user's
     WarmStarts,  ///< a line of the summary
+    Litter,      ///< likewise
   };
   Level level;
   std::string text;

@@ -35,6 +35,7 @@ struct PythonEnding {
   /// The uncaught exception, then each that caused it. For sys.exit("text"), one without types.
   std::vector<PythonError> errors;
   Strings package_folders;  ///< the entries of sys.path outside the standard library
+  std::string place;        ///< where no traceback of a plain run would show it: "cell 3, line 2", "drawing a figure"
 };
 
 /// What the observer library saw in a rank. All false if it could not be loaded.
@@ -129,6 +130,7 @@ struct Outcome {
   bool warm = false;             ///< each rank was forked with all its leading imports made
   bool is_inexact_fork = false;  ///< a rank was forked with state that a cold start would have had afresh
   GpuUse gpu_use;
+  Strings unwritten_files;  ///< those of the recipe's `expected_files` that match nothing it wrote
   /// Each rank ran on another machine, whose supervisor lived to say how it went.
   bool every_node_reported = false;
   Strings lost_nodes;  ///< that could not be reached, or stopped answering

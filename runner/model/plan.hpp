@@ -50,6 +50,9 @@ struct Plan : Variant {
 /// For a plan whose rules name one.
 std::string golden_path(const Plan& plan);
 
+/// Whether it starts in {tmp} or {copy}.
+bool has_private_folder(const Plan& plan);
+
 /// Fills in every placeholder, and {tmp} with `temp_folder`.
 std::string fill_placeholders(std::string text, const Plan& plan, const std::string& temp_folder);
 

@@ -14,6 +14,10 @@ namespace sr {
 
 /// In a command, this stands for the job's private temporary folder, which the site makes. No real word holds a NUL.
 constexpr std::string_view kTempMark("/\0", 2);
+/// Below the temporary folder, this is the private copy of the sample's folder.
+constexpr std::string_view kCopyName = "/sample-folder";
+/// After a job's log prefix, this names the folder of the files that are kept with its result.
+constexpr std::string_view kKeptEnding = ".files";
 /// In an artifact's arguments and variables, this stands for its file. All files whose names start so are part of it.
 constexpr std::string_view kArtifactMark("\0", 1);
 
@@ -38,6 +42,7 @@ struct PythonRecipe {
   Environment environment;  ///< that the interpreter needs
   std::string root;         ///< goes at the end of sys.path
   Strings options;          ///< for start.py; only a cold start takes any
+  Strings settings;         ///< as in bootstrap/order.py
   std::string folder;       ///< of the script
   /// The leading imports that a warm host may make for it. Nothing if it must start cold.
   std::optional<Strings> shared_imports;
@@ -45,6 +50,8 @@ struct PythonRecipe {
   /// Shell words that do what the runner's bootstrap does: assignments, and the interpreter as the user would type it.
   Strings shown_variables;
   Strings shown_interpreter;
+  std::string shown_module;   ///< after -m, in place of the script
+  bool needs_runner = false;  ///< no plain command does the same
 };
 
 struct ProcessRecipe {
@@ -78,6 +85,11 @@ struct Recipe {
   bool peers_on_demand = false;
   Streams streams = Streams::Separate;  ///< of stdout and stderr
   bool keeps_descendants = false;       ///< as in Settings
+  std::string copied_folder;            ///< what {copy} shows, if it is used
+  Strings expected_files;               ///< globs, of which each must match a file that the job writes
+
+  /// Whether a rank is given a path that starts with `folder`.
+  bool mentions(std::string_view folder) const;
 };
 
 class Machine;

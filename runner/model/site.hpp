@@ -53,6 +53,8 @@ class Site {
   /// Gives up what was prepared for the task. Its further jobs start cold.
   virtual void release(size_t task) = 0;
 
+  /// Copies to `target` what the task's last job wrote in {tmp} or {copy}, if it was given either.
+  virtual void keep_files(size_t /*task*/, const std::string& /*target*/) {}
   /// Removes the temporary folder of the task's last job.
   virtual void end_attempt(size_t task) = 0;
   virtual void end_run() = 0;

@@ -50,6 +50,15 @@ std::string_view to_string(Status status);
 std::string_view to_string(Cause cause);
 std::optional<Cause> parse_cause(std::string_view name);
 
+struct PythonWarning {
+  std::string text;  ///< "Category: message"
+  std::string file;
+  int line = 0;
+  bool is_own = false;  ///< it points at one of the sample's own files
+
+  bool operator==(const PythonWarning&) const = default;
+};
+
 struct Verdict {
   Cause cause = Cause::None;
   std::string reason;

@@ -126,7 +126,8 @@ class Planner {
     const Launch without_mpi = plan_.programs.empty() ? Launch::Embedded : Launch::Spawn;
     plan_.launch = settings_.launch.value_or(uses_mpi ? Launch::Mpi : without_mpi);
     const bool is_script_by_name =
-        sample_.language() == Language::Python && (extension(sample_.path) == ".py" || settings_.launch);
+        sample_.language() == Language::Python &&
+        (extension(sample_.path) == ".py" || extension(sample_.path) == ".ipynb" || settings_.launch);
     if (plan_.launch == Launch::Embedded && (!is_script_by_name || !flags_.embed_python || plan_.is_wrapped() ||
                                              !settings_.wrap.argv.empty() || !settings_.command.argv.empty())) {
       plan_.launch = Launch::Direct;

@@ -139,6 +139,16 @@ bool starts_mpi_launcher(const Sample& sample) {
   return (sample.language() == Language::Python ? kInPython : kInShell).search(source);
 }
 
+bool expects_torchrun(const Sample& sample) {
+  static const Regex kJoins(R"(^[^#\n]*(\b(init_process_group|init_device_mesh)\(|environ\[.LOCAL_RANK.\]))");
+  static const Regex kStartsRanks(R"(^[^#\n]*(\b(spawn|Process|start_processes)\(|\bworld_size *= *1\b))");
+  const auto is_torch = [](const Import& import) { return is_within(import.module, "torch"); };
+  if (sample.is_helper() || std::ranges::none_of(sample.python.imports, is_torch) || mentions_mpi4py(sample))
+    return false;
+  const std::string source = read_file(sample.path, size_t{1} << 20U).value_or("");
+  return kJoins.search(source) && !kStartsRanks.search(source);
+}
+
 bool mentions_mpi4py(const Sample& sample) {
   return std::ranges::any_of(sample.python.imports, [](const Import& i) { return is_within(i.module, "mpi4py"); });
 }

@@ -33,6 +33,9 @@ bool needs_gpu(const Signs& signs, const Settings& settings);
 /// Whether the script's text has a command that starts mpiexec. This reads the file.
 bool starts_mpi_launcher(const Sample& sample);
 
+/// Whether the script expects to be one of the ranks that torchrun starts. This reads the file.
+bool expects_torchrun(const Sample& sample);
+
 /// Whether the script imports mpi4py at all, even in a `try`.
 bool mentions_mpi4py(const Sample& sample);
 

@@ -70,8 +70,8 @@ void Console::take(const OutputLine& event) {
 
 void Console::take(const Notice& event) {
   using Level = Notice::Level;
-  if (event.level == Level::WarmStarts) {
-    warm_starts_ = event.text;
+  if (event.level == Level::WarmStarts || event.level == Level::Litter) {
+    (event.level == Level::Litter ? litter_ : warm_starts_) = event.text;
     return;
   }
   if (event.level == Level::Detail && options_.verbosity != Verbosity::Verbose) return;
@@ -114,7 +114,10 @@ void Console::summarise(const RunRecord& record, const std::vector<Notice>& rema
   take(RunEnded{record});
   print_failures(terminal_, record);
   if (options_.verbosity != Verbosity::Quiet || record.totals().failed > 0) terminal_.line("");
+  if (options_.verbosity != Verbosity::Quiet) print_warnings(terminal_, record);
   print_skips(terminal_, record);
+  if (const std::string text = std::exchange(litter_, {}); !text.empty() && options_.verbosity != Verbosity::Quiet)
+    terminal_.line(terminal_.styled(Style::Caution, "litter") + "   " + printable_line(text));
   if (const std::string text = std::exchange(warm_starts_, {}); !text.empty() && options_.verbosity != Verbosity::Quiet)
     terminal_.line(terminal_.styled(Style::Faint, "warm") + "     " + printable_line(text));
   if (const size_t count = std::exchange(lines_left_out_, 0); count > 0) {

@@ -49,6 +49,7 @@ class Console {
   size_t id_width_ = 0;
   size_t lines_left_out_ = 0;
   std::string warm_starts_;
+  std::string litter_;
   Instant last_line_ = Clock::now();
 };
 

@@ -3,6 +3,7 @@
 
 #include "report/excerpt.hpp"
 #include "report/formats.hpp"
+#include "report/gallery.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
@@ -12,7 +13,7 @@
 namespace sr {
 namespace {
 
-JsonWriter to_json(const Result& result, size_t budget) {
+JsonWriter to_json(const Result& result, size_t budget, const Images& images) {
   const Verdict& verdict = result.verdict;
   JsonWriter json;
   json.field("id", printable_line(result.name()))
@@ -25,6 +26,17 @@ JsonWriter to_json(const Result& result, size_t budget) {
       .field("slots", result.slots)
       .field("gpus", result.gpus);
   json.field("reproduce", printable_line(result.reproduce));
+  std::vector<JsonWriter> figures;
+  for (const auto& [name, url] : images) figures.emplace_back().field("name", printable_line(name)).field("url", url);
+  if (!figures.empty()) json.field("figures", figures);
+  Strings lines;
+  for (const std::string& file : result.files) lines.push_back(printable_line(shown_path(file)));
+  if (lines.size() > figures.size()) json.field("files", join(lines, "\n"));
+  lines.clear();
+  for (const PythonWarning& warning : result.warnings)
+    lines.push_back(
+        printable_line(shown_path(warning.file) + ":" + std::to_string(warning.line) + ": " + warning.text));
+  if (!lines.empty()) json.field("warnings", join(lines, "\n"));
   if (result.status() != Status::Failed) return json;
   std::vector<JsonWriter> logs;
   for (const Excerpt& excerpt : explain_each_rank(result, budget)) {
@@ -56,6 +68,7 @@ std::string html_report(const RunRecord& record) {
   const std::optional<std::string> page = read_file(helper_path("page.html"));
   if (!page) throw_errno("cannot read " + helper_path("page.html"));
   const size_t budget = budget_per_failure(record);
+  const std::vector<Images> images = embed_images(record);
   JsonWriter json;
   json.field("started", record.header.started)
       .field("seconds", record.seconds)
@@ -66,8 +79,9 @@ std::string html_report(const RunRecord& record) {
   if (place == std::string::npos)
     throw MachineError(helper_path("page.html") + " is damaged; install sample-runner again");
   std::string text = page->substr(0, place);
-  append_without_tags(
-      text, json.document("samples", record.results, [&](const Result& result) { return to_json(result, budget); }));
+  append_without_tags(text, json.document("samples", record.results, [&](const Result& result) {
+    return to_json(result, budget, images[static_cast<size_t>(&result - record.results.data())]);
+  }));
   text.append(*page, place + kPlace.size());
   return text;
 }

@@ -25,6 +25,7 @@ JsonWriter result_to_json(const Result& result) {
   json.field("reproduce", unless_empty(result.reproduce)).field("devices", result.gpus).field("hosts", result.nodes);
   json.field("remedy", unless_empty(verdict.remedy)).field("detail", unless_empty(verdict.detail));
   json.field("helper", result.is_helper).field("label", unless_empty(result.label)).field("warm", result.warm);
+  json.field("files", result.files).field("warnings", warnings_to_json(result.warnings));
   return json.field("stacks", stacks_to_json(verdict.stacks));
 }
 

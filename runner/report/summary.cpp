@@ -4,18 +4,22 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "report/excerpt.hpp"
 #include "report/progress.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
+#include "util/path.hpp"
 
 namespace sr {
 namespace {
 
 constexpr size_t kMostFailures = 50;
 constexpr size_t kMostReasonsPerCause = 10;
+constexpr size_t kMostNamed = 3;
+constexpr size_t kMostWarnings = 10;
 constexpr size_t kMostStacks = 8;
 constexpr size_t kExcerptBytes = 8192;
 constexpr size_t kStderrLines = 20;
@@ -53,6 +57,9 @@ void print_failure(Terminal& terminal, const Result& result) {
   field("reason", verdict.reason + (has_lines || verdict.detail.empty() ? "" : " (" + verdict.detail + ")"));
   for (const Excerpt& excerpt : excerpts)
     field(&excerpt == excerpts.data() ? "logs" : "", shown_path(excerpt.log->path));
+  for (size_t i = 0; i < std::min(result.files.size(), kMostNamed); ++i)
+    field(i == 0 ? "files" : "", shown_path(result.files[i]));
+  if (result.files.size() > kMostNamed) field("", "… and " + counted(result.files.size() - kMostNamed, "more file"));
   field("reproduce", result.reproduce);
 }
 
@@ -72,6 +79,38 @@ void print_failures(Terminal& terminal, const RunRecord& record) {
     terminal.line(fmt::format("\n… and {}; 'sample-runner report --json -' has them all",
                               counted(count - kMostFailures, "more failure")));
   }
+}
+
+void print_warnings(Terminal& terminal, const RunRecord& record) {
+  std::map<std::string, Strings> by_text;
+  for (const Result& result : record.results) {
+    std::set<std::string_view> seen;
+    for (const PythonWarning& warning : result.warnings) {
+      if (result.status() != Status::Passed || !seen.insert(warning.text).second) continue;
+      const std::string place = fmt::format("{}:{}", file_name(warning.file), warning.line);
+      const std::string name = result.name();
+      const std::string_view own = file_name(name);
+      by_text[warning.text].push_back(!warning.is_own                             ? name
+                                      : place.starts_with(std::string(own) + ":") ? name + place.substr(own.size())
+                                                                                  : name + " (" + place + ")");
+    }
+  }
+  std::vector<std::pair<std::string, Strings>> groups(by_text.begin(), by_text.end());
+  std::ranges::stable_sort(groups, std::greater(), [](const auto& group) { return group.second.size(); });
+  const size_t width = groups.empty() ? 0 : std::to_string(groups.front().second.size()).size();
+  for (size_t i = 0; i < std::min(groups.size(), kMostWarnings); ++i) {
+    auto& [text, places] = groups[i];
+    terminal.line(fmt::format("{}   {:>{}}  {}", i == 0 ? terminal.styled(Style::Caution, "warned") : "      ",
+                              places.size(), width, printable_line(shortened(text, 200))));
+    if (places.size() > kMostNamed) {
+      places.resize(kMostNamed);
+      places.emplace_back("…");
+    }
+    terminal.line(std::string(width + 11, ' ') + terminal.styled(Style::Faint, printable_line(join(places, ", "))));
+  }
+  if (groups.size() > kMostWarnings)
+    terminal.line(fmt::format("         … and {}; 'sample-runner report --json -' has them all",
+                              counted(groups.size() - kMostWarnings, "more warning")));
 }
 
 void print_skips(Terminal& terminal, const RunRecord& record) {

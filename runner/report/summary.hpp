@@ -8,6 +8,9 @@ namespace sr {
 /// Each failure with the end of its output, its logs and the command that reproduces it.
 void print_failures(Terminal& terminal, const RunRecord& record);
 
+/// Those of the samples that passed, grouped by their text.
+void print_warnings(Terminal& terminal, const RunRecord& record);
+
 /// Skips grouped by cause, with what would let them run.
 void print_skips(Terminal& terminal, const RunRecord& record);
 

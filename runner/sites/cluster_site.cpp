@@ -110,7 +110,7 @@ JobId ClusterSite::start(JobRequest request) {
   if (!plan.placement) return LocalSite::start(std::move(request));
   Workspace& workspace = supervisor_.workspace();
   Holdings held{workspace.make_shared_folder()};
-  JobSpec spec = make_spec(request, temp_folder_for(request, &Workspace::make_shared_folder));
+  JobSpec spec = make_spec(request, temp_folder_for(request, &Workspace::make_shared_folder), held);
   for (ProcessRecipe& process : spec.ranks) {
     Environment environment = for_other_machines(inherited_environment(process));
     environment["PWD"] = process.command.cwd;

@@ -6,6 +6,7 @@
 
 #include "machine/cores.hpp"
 #include "stacks/summary.hpp"
+#include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/interrupt.hpp"
 #include "util/job_control.hpp"
@@ -73,6 +74,9 @@ Resources LocalSite::resources() {
 
 Demand LocalSite::demand_of(const Plan& plan, const Profile& profile) const {
   Demand demand{std::min(setup_.slots, plan.slots()), plan.gpus, plan.fitting_gpus, plan.settings->locks};
+  // Or one could be credited with the files of another.
+  if (!plan.settings->expect_files.empty() && !has_private_folder(plan))
+    demand.locks.push_back("expect_files in " + working_folder(plan, ""));
   if (plan.gpus > 0 && setup_.jobs_per_gpu == kShareByMemory)
     demand.gpu_shares = memory_shares(profile, std::ranges::min(machine_.gpus().devices, {}, &Gpu::memory).memory);
   return demand;
@@ -110,13 +114,16 @@ Environment LocalSite::inherited_environment(const ProcessRecipe& process) {
   return environment;
 }
 
-JobSpec LocalSite::make_spec(JobRequest& request, const std::string& temp_folder) {
+JobSpec LocalSite::make_spec(JobRequest& request, const std::string& temp_folder, Holdings& held) {
   JobSpec spec{std::move(request.recipe), std::move(request.log_prefix)};
   for (ProcessRecipe& rank : spec.ranks) {
     rank.command = with_temp_folder(std::move(rank.command), temp_folder);
     for (std::string& word : rank.prefix) word = replace_all(word, kTempMark, temp_folder);
   }
   const Plan* const plan = request.plan;
+  for (std::string& glob : spec.expected_files) glob = replace_all(glob, kTempMark, temp_folder);
+  held.expected_globs = plan->settings->expect_files;
+  held.expected_files = {spec.expected_files, spec.ranks.front().command.cwd};
   spec.on_note = [this, plan](const std::string& note) {
     listener_.on_notice({Notice::Level::Detail, plan->id + " starts cold or partly so: " + note});
   };
@@ -144,7 +151,9 @@ JobId LocalSite::start(JobRequest request) {
 void LocalSite::expect(JobRequest request) {
   constexpr int kMostRanks = 16;  // each holds a descriptor that no slot accounts for
   drop_expected();
-  if (request.plan->processes > kMostRanks || !has_plain_launcher(request)) return;
+  // What these find at the start must not be looked at early.
+  const bool looks_at_files = !request.recipe.copied_folder.empty() || !request.recipe.expected_files.empty();
+  if (request.plan->processes > kMostRanks || looks_at_files || !has_plain_launcher(request)) return;
   expected_ = {request.lease.task, key_of(request)};
   expected_->job = launch(std::move(request), true);
 }
@@ -170,7 +179,7 @@ JobId LocalSite::launch(JobRequest request, bool is_held) {
   const std::string& temp_folder = temp_folder_for(request, &Workspace::make_temp_folder);
   Holdings held{plan.launcher != nullptr ? workspace.make_memory_folder() : "",
                 plan.launch == Launch::Spawn ? lease_port() : Port()};
-  JobSpec spec = make_spec(request, temp_folder);
+  JobSpec spec = make_spec(request, temp_folder, held);
   if (request.may_start_warm) spec.warm = warm_starts_.places_of(request.lease.task);
   if (!spec.warm.empty()) held.warm_task = request.lease.task;
 
@@ -208,6 +217,8 @@ News LocalSite::wait() {
     const Holdings held = std::move(holdings_.extract(finished.job).mapped());
     if (!held.job_folder.empty()) remove_tree(held.job_folder);
     if (dropped_.contains(finished.job)) continue;
+    for (const size_t i : held.expected_files.unmatched())
+      finished.outcome.unwritten_files.push_back(held.expected_globs[i]);
     if (held.warm_task) warm_starts_.count(*held.warm_task, finished.outcome);
     if (gpu_monitor_) finished.outcome.gpu_use = gpu_monitor_->remove(finished.job);
   }
@@ -219,11 +230,26 @@ News LocalSite::wait() {
   return news;
 }
 
-const std::string& LocalSite::temp_folder_for(const JobRequest& request, std::string (Workspace::*make)()) {
+const std::string& LocalSite::temp_folder_for(JobRequest& request, std::string (Workspace::*make)()) {
   const size_t task = request.lease.task;
   if (!request.inherits_temp_folder) end_attempt(task);
   if (!temp_folders_.contains(task)) temp_folders_[task] = {request.plan->id, (supervisor_.workspace().*make)()};
-  return temp_folders_.at(task).path;
+  TaskFolder& folder = temp_folders_.at(task);
+  const std::string copy = folder.path + std::string(kCopyName);
+  try {
+    if (!request.recipe.copied_folder.empty() && !exists(copy)) copier_.copy(request.recipe.copied_folder, copy, make);
+  } catch (const MachineError& error) {
+    make_folders(copy);
+    for (ProcessRecipe& rank : request.recipe.ranks) rank.problem = "cannot make {copy}: " + std::string(error.what());
+  }
+  if (!folder.stamps && request.recipe.mentions(kTempMark)) folder.stamps = stamp_temp_folder(folder.path);
+  return folder.path;
+}
+
+void LocalSite::keep_files(size_t task, const std::string& target) {
+  const auto folder = temp_folders_.find(task);
+  if (folder != temp_folders_.end() && folder->second.stamps)
+    keep_written_files(*folder->second.stamps, folder->second.path, target);
 }
 
 void LocalSite::end_attempt(size_t task) {
@@ -252,6 +278,7 @@ void LocalSite::end_run() {
                          "memory; give a number"});
   }
   gpu_monitor_.reset();
+  copier_.clear();
   supervisor_.workspace().retire_parked();
 }
 

@@ -4,9 +4,11 @@
 
 #include "model/site.hpp"
 #include "schedule/port.hpp"
+#include "sites/folder_copier.hpp"
 #include "sites/gpu_monitor.hpp"
 #include "sites/hardware_survey.hpp"
 #include "sites/warm_starts.hpp"
+#include "sites/written_files.hpp"
 
 namespace sr {
 
@@ -15,6 +17,7 @@ struct SiteSetup {
   int cores = 1;
   int jobs_per_gpu = 1;      ///< or kShareByMemory
   bool keeps_hosts = false;  ///< from one run to the next
+  std::string results_folder;
 };
 
 /// This machine.
@@ -28,6 +31,7 @@ class LocalSite : public Site {
   std::vector<int> gpu_load() const override;
   void begin_run(size_t tasks, const Preview& preview, SiteListener listener) override;
   void release(size_t task) override { warm_starts_.release(task); }
+  void keep_files(size_t task, const std::string& target) override;
   void end_attempt(size_t task) override;
   void end_run() override;
   JobId start(JobRequest request) override;
@@ -44,14 +48,17 @@ class LocalSite : public Site {
     std::string job_folder;           ///< for MPI's shared memory, or for the exchange with other machines
     Port port;                        ///< where a spawned group meets
     std::optional<size_t> warm_task;  ///< its task, if it may start warm
+    Strings expected_globs;           ///< as the rule has them
+    ExpectedFiles expected_files;
   };
 
   /// That of the request's job. `make` is called unless it inherits one.
-  const std::string& temp_folder_for(const JobRequest& request, std::string (Workspace::*make)());
+  /// It also gets the copy that the job asks for.
+  const std::string& temp_folder_for(JobRequest& request, std::string (Workspace::*make)());
   /// What the process inherits from this machine.
   Environment inherited_environment(const ProcessRecipe& process);
   /// With its callbacks, and with `temp_folder` filled in.
-  JobSpec make_spec(JobRequest& request, const std::string& temp_folder);
+  JobSpec make_spec(JobRequest& request, const std::string& temp_folder, Holdings& held);
 
   Machine& machine_;
   SiteSetup setup_;
@@ -68,8 +75,10 @@ class LocalSite : public Site {
   struct TaskFolder {
     std::string id;
     std::string path;
+    std::optional<FileStamps> stamps;  ///< if the sample was given the folder
   };
   std::map<size_t, TaskFolder> temp_folders_;  ///< by task
+  FolderCopier copier_{supervisor_.workspace(), setup_.results_folder};
   WarmStarts warm_starts_{supervisor_};
   std::optional<GpuMonitor> gpu_monitor_;
   HardwareSurvey hardware_survey_{machine_, supervisor_.workspace()};

@@ -15,7 +15,7 @@ struct ClusterFlags {
 /// Null if samples run only on this machine.
 std::unique_ptr<Cluster> make_cluster(const ClusterFlags& flags, Machine& machine, Launchers& launchers);
 
-/// `cluster` may be null. Its nodes share the folder `results`.
-std::unique_ptr<Site> make_site(Machine& machine, Cluster* cluster, SiteSetup setup, const std::string& results);
+/// `cluster` may be null. Its nodes share the results folder.
+std::unique_ptr<Site> make_site(Machine& machine, Cluster* cluster, SiteSetup setup);
 
 }  // namespace sr

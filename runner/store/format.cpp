@@ -105,6 +105,20 @@ std::string log_path(const Json& log, const LineContext& context) {
   return join_path(run + "/logs", file_name(log.at("file").get<std::string>()));
 }
 
+/// Each is in a folder beside the logs.
+std::vector<JsonWriter> kept_to_json(const Strings& files, const LineContext& context) {
+  std::vector<JsonWriter> all;
+  for (const std::string_view path : files) {
+    std::string_view folder = parent_folder(path);
+    while (folder.size() > 1 && !is_run_name(file_name(parent_folder(parent_folder(folder)))))
+      folder = parent_folder(folder);
+    const std::string_view run = parent_folder(parent_folder(folder));
+    all.emplace_back().field("file", file_name(folder)).field("name", relative_to(path, folder));
+    if (run != context.run) all.back().field("run", file_name(run));
+  }
+  return all;
+}
+
 std::vector<Stack> read_stacks(const Json& list, const LineContext& context) {
   std::vector<Stack> stacks;
   for (const Json& item : list) {
@@ -139,6 +153,14 @@ Result read_result(const Json& line, const LineContext& context, const FileSets&
     const bool was_pruned = log.contains("run") && !exists(path);
     if (!was_pruned) result.logs.push_back({std::move(path), log.at("attempt"), optional_number(log, "rank")});
   }
+  for (const Json& file : line.value("kept", Json::array())) {
+    // Rooting it first takes away any "..".
+    std::string path = log_path(file, context) + normal_path("/" + file.at("name").get<std::string>());
+    if (exists(path)) result.files.push_back(std::move(path));
+  }
+  for (const Json& warning : line.value("warnings", Json::array()))
+    result.warnings.push_back(
+        {warning.at("text"), context.relocation(warning.at("file")), warning.at("line"), warning.value("own", false)});
   result.conditions.lacks_inputs = line.value("lacks_inputs", false);
   for (const Json& key : line.value("inputs", Json::array())) {
     const auto set = sets.find(read_hash(key));
@@ -294,6 +316,17 @@ std::string files_line(const FileSet& set) {
          "\n";
 }
 
+std::vector<JsonWriter> warnings_to_json(const std::vector<PythonWarning>& warnings) {
+  std::vector<JsonWriter> all;
+  for (const PythonWarning& warning : warnings)
+    all.emplace_back()
+        .field("text", warning.text)
+        .field("file", warning.file)
+        .field("line", warning.line)
+        .field("own", warning.is_own);
+  return all;
+}
+
 std::string result_line(const Result& result, const LineContext& context) {
   const Verdict& verdict = result.verdict;
   JsonWriter line = planned(result.awaits_retry ? "attempt" : "result", result, context);
@@ -317,6 +350,8 @@ std::string result_line(const Result& result, const LineContext& context) {
   if (!inputs.empty()) line.field("inputs", inputs);
   if (result.conditions.lacks_inputs) line.field("lacks_inputs", true);
   if (result.warm) line.field("warm", true);
+  if (!result.files.empty()) line.field("kept", kept_to_json(result.files, context));
+  if (!result.warnings.empty()) line.field("warnings", warnings_to_json(result.warnings));
   if (!result.nodes.empty()) line.field("hosts", result.nodes);
   return line.field("gpus", result.gpus).field("logs", logs).field("reproduce", result.reproduce).text() + "\n";
 }

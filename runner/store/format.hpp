@@ -29,6 +29,7 @@ std::string result_line(const Result& result, const LineContext& context);
 std::string end_line(Seconds seconds);
 
 /// As in the journal and the JSON report.
+std::vector<JsonWriter> warnings_to_json(const std::vector<PythonWarning>& warnings);
 std::vector<JsonWriter> stacks_to_json(const std::vector<Stack>& stacks);
 
 /// By key.

@@ -53,6 +53,8 @@ struct Result {
   std::vector<int> gpus;  ///< ordinals of its lease
   Strings nodes;          ///< of each rank that started, if on other machines
   std::vector<LogRef> logs;
+  Strings files;                        ///< its figures, and what it wrote if it failed; absolute
+  std::vector<PythonWarning> warnings;  ///< if it passed
   std::string reproduce;
   bool is_helper = false;  ///< as in Sample
   bool warm = false;       ///< as in Outcome

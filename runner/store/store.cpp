@@ -31,6 +31,8 @@ void Store::remove_run(const std::string& run, Kinds kinds) {
       const auto is_its_report = [&](const Kind* kind) {
         return !kind->traits().log_ending.empty() && entry.name.ends_with(kind->traits().log_ending);
       };
+      if (entry.type == EntryType::Folder && entry.name.ends_with(kKeptEnding))
+        remove_tree(join_path(logs, entry.name));
       if (has(kLogEndings, extension(entry.name)) || std::ranges::any_of(kinds, is_its_report))
         ::unlink(join_path(logs, entry.name).c_str());
     }

@@ -86,6 +86,10 @@ void select_variants(std::vector<Variant> all, const RuleBook& rules, const Suit
                                           "or --build-dir to run what they build",
                                           counted(count, "source file"))});
   }
+  if (const size_t count = suite.discovery.passed_over_notebooks; count > 0) {
+    suite.notices.push_back({Notice::Level::Note, fmt::format("passed over {}; pass --notebooks to run {}",
+                                                              counted(count, "notebook"), count > 1 ? "them" : "it")});
+  }
   for (const auto& [why, paths] : suite.discovery.passed_over) {
     constexpr size_t kMostShown = 3;
     Strings shown;

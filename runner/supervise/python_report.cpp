@@ -31,6 +31,8 @@ PythonEnding read_python_report(const Message& message) {
     std::string value(word.substr(std::min(word.size(), name.size() + 1)));
     if (name == "exit_code") {
       ending.exit_code = parse_number<int>(value).value_or(1);
+    } else if (name == "place") {
+      ending.place = std::move(value);
     } else if (name == "package_folder") {
       ending.package_folders.push_back(std::move(value));
     } else if (name == "error") {  // the fields that follow are this error's

@@ -109,6 +109,9 @@ void Rank::start_with(Keeper keeper, Strings prefix) {
   if (recipe_.python) {
     append(prefix,
            Strings{job_.numbered ? "rank" : "run", services_.workspace.socket_path(), token_, recipe_.python->root});
+    append(prefix, recipe_.python->settings);
+    const std::string rank = job_.numbered ? "rank" + std::to_string(job_.first_rank + index_) + "-" : "";
+    append(prefix, Strings{"images=" + job_.log_prefix + std::string(kKeptEnding) + "/" + rank + "figure-", "--"});
     command.argv.insert(command.argv.begin(), prefix.begin(), prefix.end());
   }
   if (!recipe_.wrapper.empty() || !recipe_.artifacts.empty())

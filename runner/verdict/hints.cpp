@@ -101,6 +101,11 @@ std::vector<Hint> add_hints(Verdict& verdict, const Outcome& outcome, const Plan
     if (verdict.status() == Status::Failed) verdict.reason = "it " + text + "; " + verdict.reason;
     if (verdict.status() == Status::Passed) hints.push_back({text});
   }
+  if (!has_ranks(plan.launch) && plan.settings->command.argv.empty() && expects_torchrun(*plan.sample)) {
+    hints.push_back(
+        {R"(is written for torchrun, but was started alone; set launch = "spawn" and its ranks in a rule)"});
+    add_line(verdict.detail, "\n", hints.back().text);
+  }
   if (const auto line = verdict.status() == Status::Failed ? unused_launch_line(plan, verdict) : std::nullopt) {
     hints.push_back(
         {fmt::format("has a launch line on line {}, which --run-lines first would use: {}", line->number, line->text)});

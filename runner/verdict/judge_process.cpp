@@ -148,6 +148,7 @@ class ProcessJudge {
 Verdict judge_process(const ProcessOutcome& process, const Plan& plan, JudgeFacts& facts) {
   Verdict verdict = ProcessJudge(process, plan, facts).judge();
   if (verdict.status() == Status::Failed) {
+    if (process.python && !process.python->place.empty()) verdict.reason.insert(0, process.python->place + ": ");
     // A test framework or a shell has told of the crash in its own words.
     const bool died_of_it = process.crash && (process.status == process.crash->signal ||
                                               exit_code_of(process) == kShellSignalCodes + process.crash->signal);

@@ -9,6 +9,7 @@
 #include "util/files.hpp"
 #include "verdict/compare.hpp"
 #include "verdict/judge_process.hpp"
+#include "verdict/warnings.hpp"
 
 namespace sr {
 namespace {
@@ -88,6 +89,9 @@ Strings stdout_logs(const Outcome& outcome) {
 OutputCheck check_output(const Outcome& outcome, const Plan& plan, const std::optional<Reference>& reference) {
   const Settings& settings = *plan.settings;
   if (auto verdict = check_patterns(outcome, settings)) return {std::move(*verdict)};
+  if (auto verdict = judge_warnings(outcome, plan)) return {std::move(*verdict)};
+  if (!outcome.unwritten_files.empty())
+    return {{Cause::Output, "wrote no file that matches " + join(outcome.unwritten_files, " or ")}};
   if (settings.golden.empty() && !settings.compare) return {};
   OutputCheck check;
   try {

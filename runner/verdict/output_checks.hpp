@@ -24,7 +24,8 @@ struct OutputCheck {
   std::optional<Strings> golden_output;  ///< what was held against the golden file, if it came to that
 };
 
-/// `reject_output`, `skip_output`, `expect_output`, `compare` and `golden`, for a sample that has otherwise passed.
+/// `reject_output`, `skip_output`, `expect_output`, `warnings`, `expect_files`, `compare` and `golden`, for a sample
+/// that has otherwise passed.
 OutputCheck check_output(const Outcome& outcome, const Plan& plan, const std::optional<Reference>& reference);
 
 }  // namespace sr

@@ -127,6 +127,9 @@ def _place(error: BaseException) -> str:
 
 
 def _lines_up_to(step: TracebackType) -> list[bytes]:
+    if ".ipynb:cell_" in step.tb_frame.f_code.co_filename:
+        lines = sys.modules["linecache"].getlines(step.tb_frame.f_code.co_filename)
+        return [line.rstrip("\n").encode(errors="replace") for line in lines[: step.tb_lineno]]
     try:
         with open(step.tb_frame.f_code.co_filename, "rb") as file:
             return file.read().splitlines()[: step.tb_lineno]

@@ -6,7 +6,7 @@ import os
 import sys
 
 from .errors import is_namespace
-from .script import folder_of
+from .order import Order
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Start:
         self.targets = [int(target) for target in words[2].split(b",")]
         self.argv = [os.fsdecode(word) for word in words[6 : 6 + count]]
         self.environment = {name: value for name, _, value in (word.partition(b"=") for word in words[6 + count :])}
-        self.root, self.script = self.argv[3:5]
+        self.order = Order(self.argv)
 
 
 class Fit:
@@ -62,18 +62,18 @@ class Fit:
 
     def misfit(self, start: Start) -> tuple[str, str] | None:
         """Why not, and what a host would need in common with the sample. Call it from the sample's folder."""
-        for folder, comes_first in ((folder_of(start.script), True), (start.root, False)):
+        for folder, comes_first in ((start.order.first_on_path(), True), (start.order.root, False)):
             clash = self._clash(folder, comes_first)
             if clash:
                 return f"the preloaded imports would have found {clash}", ""
 
         # The script may import such a module ahead of the shared imports, and its warning would then be the script's.
         for module in self._observed.warning_modules:
-            if _imports(start.script, module):
+            if _imports(start.order.argv[0], module):
                 return f"{module} warns only when it is first imported", ""
 
         observed = self._observed
-        if not all(_is_answered(question, start.argv[4:], answer) for question, answer in observed.arguments):
+        if not all(_is_answered(question, start.order.argv, answer) for question, answer in observed.arguments):
             return "a preloaded import reads the command line", ""
 
         reasons, context = [], []

@@ -172,8 +172,8 @@ class Host:
             os.close(fd)
         self._fit.apply_environment(start)
         self._temp_folder.move_to(start.environment.get(b"TMPDIR", b""))
-        self._native.sr_identify_rank(os.fsencode(f"{start.argv[2]} {start.argv[1]}"))
-        self._watch.hand_over(start.argv[4:])
+        self._native.sr_identify_rank(os.fsencode(f"{start.order.token} {start.order.socket}"))
+        self._watch.hand_over(start.order.argv)
         self._refresher.refresh()
         self._teardown.arm()
 

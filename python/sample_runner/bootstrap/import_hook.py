@@ -44,7 +44,9 @@ class ImportHook:
         self._owners = {}
 
     def find_spec(self, name: str, path: object, target: object = None) -> Any:
-        caller = sys._getframe(1)
+        return self._find(name, path, target, sys._getframe(1))
+
+    def _find(self, name: str, path: object, target: object, caller: FrameType) -> Any:
         if caller.f_code.co_name == "_find_and_load_unlocked":  # and not a mere search
             self._is_loading(name, caller)
             if name in self._owners:
@@ -108,6 +110,27 @@ class ScriptImports(ImportHook):
         self._give_up = give_up
         self._unchecked = [hidden for hidden in host.hidden if hidden.is_early]
         self._made: dict[str, bool] = {}  # and whether the script had changed nothing by then
+        self._awaited: dict[str, Callable[[ModuleType], None]] = {}
+
+    def when_loaded(self, name: str, call: Callable[[ModuleType], None]) -> None:
+        """Call it before `install`, which may hide the module."""
+        if name in sys.modules:
+            call(sys.modules[name])
+        else:
+            self._awaited[name] = call
+
+    def find_spec(self, name: str, path: object, target: object = None) -> Any:
+        spec = self._find(name, path, target, sys._getframe(1))
+        if name in self._awaited and hasattr(getattr(spec, "loader", None), "path"):
+            loader = spec.loader
+
+            def exec_module(module: ModuleType) -> None:
+                del loader.exec_module
+                loader.exec_module(module)
+                self._awaited.pop(name, id)(module)
+
+            loader.exec_module = exec_module
+        return spec
 
     def unused(self) -> str | None:
         """A module that was imported early in vain. The script may have gained by what else that did."""

@@ -8,10 +8,15 @@ import faulthandler
 import os
 import sys
 
-from . import errors
+from . import errors, kernels
 from .channel import Channel
+from .figures import Figures
+from .gallery import Gallery
 from .import_hook import Preloaded, ScriptImports
 from .loaded import Loaded, files_in_traceback
+from .notebook import Notebook
+from .order import Order
+from .own_warnings import show_deprecations
 from .root_finder import RootFinder
 from .surroundings import Surroundings
 
@@ -45,10 +50,6 @@ def replace_main(takes_script_folder: bool) -> None:
         sys.path.insert(0, SCRIPT_FOLDER)
 
 
-def folder_of(script: str) -> str:
-    return os.path.dirname(os.path.realpath(script))
-
-
 def flush_streams() -> None:
     for name in ("stderr", "stdout"):
         try:
@@ -67,50 +68,77 @@ def _without_statements(source: bytes, file: str, statements: list[str]) -> Any:
 
 
 class Script:
-    def __init__(self, host: Preloaded | None, verb: str, socket: str, token: str, root: str, *argv: str) -> None:
+    def __init__(self, host: Preloaded | None, order: Order) -> None:
         self._is_warm = host is not None
         self._host = host or Preloaded()
-        self._socket = socket
-        self._token = token.split(":")
-        self._file = os.path.join(os.getcwd(), argv[0])
+        self._socket = order.socket
+        self._token = order.token.split(":")
+        self._file = os.path.join(os.getcwd(), order.argv[0])
+        self._module = order.settings.get("module")
         self._pid = os.getpid()
 
-        sys.argv[:] = argv
+        sys.argv[:] = order.argv
         if hasattr(sys, "orig_argv"):
             options = sys.orig_argv[: sys.orig_argv.index(os.path.join(os.path.dirname(__file__), "start.py"))]
-            sys.orig_argv[:] = [*options, *argv]
-        folder = folder_of(self._file)
-        sys.path[:] = [folder if entry == SCRIPT_FOLDER else entry for entry in sys.path]
+            sys.orig_argv[:] = [*options, *(["-m", self._module] if self._module else order.argv[:1]), *order.argv[1:]]
+        is_notebook = self._file.endswith(".ipynb")
+        gallery = Gallery(order.settings["images"])
+        self._figures = Figures(gallery, self._file) if order.settings.get("figures") != "off" else None
+        self._notebook = Notebook(self._file, self._host.statements, gallery, self._figures) if is_notebook else None
+        folders = [order.first_on_path(), order.root]
+        self._set_path(*folders)
+        self._describer = errors.Describer(order.root)
+        if order.settings.get("warnings") == "error":
+            show_deprecations(folders)
+        # As on the terminal that mpirun gives a rank, so that its lines survive a hang, a crash or an abort.
+        if order.verb == "rank" and sys.__stdout__ is not None and sys.stdout is sys.__stdout__:
+            sys.__stdout__.reconfigure(line_buffering=True)
+
+        if not is_notebook:
+            loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", self._file)
+            vars(sys.modules["__main__"]).update(__loader__=loader, __file__=self._file)
+            if sys.version_info < (3, 15):
+                vars(sys.modules["__main__"])["__cached__"] = None
+        faulthandler.register(DUMP_SIGNAL, file=2, all_threads=True)
+        faulthandler.register(REPORT_SIGNAL, file=REPORT_FD, all_threads=True)
+        self._imports = ScriptImports(self._host, Surroundings(self._host.module_state), folders, self._give_up)
+        if self._figures is not None:
+            self._imports.when_loaded("matplotlib.pyplot", self._figures.attach)
+        self._imports.install()
+
+    def _set_path(self, folder: str, root: str) -> None:
+        # A kernel imports from the current folder too, where a cell may write a module.
+        first = [folder, ""] if self._notebook is not None and os.getcwd() != folder else [folder]
+        sys.path[:] = [part for entry in sys.path for part in (first if entry == SCRIPT_FOLDER else [entry])]
         sys.path_importer_cache.pop(SCRIPT_FOLDER, None)
         if os.path.realpath(root) != folder:
             sys.path.append(root)
             sys.path_importer_cache[root] = RootFinder(root)
-        self._describer = errors.Describer(root)
-        # As on the terminal that mpirun gives a rank, so that its lines survive a hang, a crash or an abort.
-        if verb == "rank" and sys.__stdout__ is not None and sys.stdout is sys.__stdout__:
-            sys.__stdout__.reconfigure(line_buffering=True)
 
-        loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", self._file)
-        vars(sys.modules["__main__"]).update(__loader__=loader, __file__=self._file)
-        if sys.version_info < (3, 15):
-            vars(sys.modules["__main__"])["__cached__"] = None
-        faulthandler.register(DUMP_SIGNAL, file=2, all_threads=True)
-        faulthandler.register(REPORT_SIGNAL, file=REPORT_FD, all_threads=True)
-        self._imports = ScriptImports(self._host, Surroundings(self._host.module_state), [folder, root], self._give_up)
-        self._imports.install()
-
-    def compile(self) -> CodeType:
+    def compile(self) -> tuple[CodeType, dict[str, Any]]:
+        """The arguments for `exec`."""
+        if self._notebook is not None:
+            return compile("run()", __file__, "exec"), {"run": self._notebook.run}
+        namespace = vars(sys.modules["__main__"])
+        if self._module:
+            self._enter_package(self._module, namespace)
         try:
             with open(self._file, "rb") as file:
                 source: Any = file.read()
             if self._host.statements:
                 source = _without_statements(source, self._file, self._host.statements)
-            code: CodeType = compile(source, self._file, "exec", dont_inherit=True)
-            return code
+            return compile(source, self._file, "exec", dont_inherit=True), namespace
         except SyntaxError:
-            if self._is_warm:  # plain Python would not have got as far as the imports that this fork has made
+            if self._is_warm and not self._module:  # plain Python would not have got as far as this fork's imports
                 os.execv(sys.executable, [sys.executable, *sys.argv])
             raise
+
+    def _enter_package(self, module: str, namespace: dict[str, Any]) -> None:
+        package = module.rpartition(".")[0]
+        __import__(package)
+        spec = sys.modules["_frozen_importlib_external"].spec_from_file_location(module, self._file)
+        namespace.update(__spec__=spec, __package__=package, __loader__=spec.loader)
+        sys.argv[0] = self._file
 
     def returned(self) -> None:
         namespace = getattr(sys.modules.get("__main__"), "__dict__", {})
@@ -126,6 +154,7 @@ class Script:
             self._report("report", f"exit_code={exit_code}", "error=SkipTest", "type=unittest.case.SkipTest", message)
         elif exit_code:
             details = [] if isinstance(code, int) else self._describer.describe_exit(leaving)
+            details += self._place_of(leaving)
             self._report("report", f"exit_code={exit_code}", *details)
 
     def raised(self) -> None:
@@ -136,8 +165,11 @@ class Script:
             sys.excepthook = theirs
             while trace is not None and os.path.dirname(trace.tb_frame.f_code.co_filename) == os.path.dirname(__file__):
                 trace = trace.tb_next
-            error.__traceback__ = sys.last_traceback = trace
-            details = self._describer.describe(error)
+            error.__traceback__ = sys.last_traceback = trace = kernels.from_first_cell(trace) or trace
+            details = [*self._place_of(error), *self._describer.describe(error)]
+            if self._notebook is not None:  # a kernel ignores sys.excepthook
+                kernels.print_error(error)
+                return self._report("report", *details)
             if theirs is not sys.__excepthook__:  # it may never return, as when it calls MPI_Abort
                 self._report("hooked", *details)
             try:
@@ -162,6 +194,11 @@ class Script:
             self._send("loaded", made, *loaded.groups(), *files_in_traceback(sys.exc_info()[1]))
         except Exception:
             return  # the script may have broken anything; its pass is then not reused
+
+    def _place_of(self, error: BaseException) -> list[str]:
+        places = [self._notebook.place_of(error)] if self._notebook is not None else []
+        places += ["drawing a figure"] if self._figures is not None and self._figures.failure is error else []
+        return [f"place={', '.join(filter(None, places))}"]
 
     def _give_up(self, why: str) -> None:
         """Has the runner start the sample again, cold."""

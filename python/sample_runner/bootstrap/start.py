@@ -1,8 +1,10 @@
 """The one way into Python for every sample, cold or warm.
 
-usage: start.py [OPTION=VALUE...] run|rank SOCKET JOB:RANK ROOT SCRIPT [ARGUMENT...]
+usage: start.py [OPTION=VALUE...] run|rank SOCKET JOB:RANK ROOT [SETTING=VALUE...] -- SCRIPT [ARGUMENT...]
        start.py host
        start.py ask QUESTION...
+
+Options need a cold start; see prelude.py. For the settings, see order.py.
 """
 
 import os
@@ -51,7 +53,7 @@ def begin(arguments: "list[str]") -> "Script":
         preloaded, arguments = host.serve()  # returns only in the fork that is to be a sample
     if prelude is not None:  # before the script's folder is on sys.path, where it could shadow the standard library
         prelude.apply(options)
-    script: Script = scripts.Script(preloaded, *arguments)
+    script: Script = scripts.Script(preloaded, scripts.Order(arguments))
     return script
 
 
@@ -60,7 +62,7 @@ script = begin(sys.argv[1:])
 # Python attributes a warning that points above the script to sys, and filters for __main__ must not catch it here.
 __name__ = "sys"
 try:
-    exec(script.compile(), vars(sys.modules["__main__"]))
+    exec(*script.compile())
 except SystemExit as leaving:
     script.report_loaded(has_passed=not leaving.code)
     script.exited(leaving)

@@ -5,6 +5,7 @@ a:b                   from a import b
 !NAME TARGET TEXT     run the statement TEXT, in which NAME stands for the module or member TARGET
 ?a.b                  import a.b early: the script is expected to, somewhere after its leading imports
 @a.b                  the same, for a module that `a` loads when it is asked for `b`
+%kernel               start what runs a notebook's cells
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from __future__ import annotations
 import os
 import sys
 
+from . import kernels
 from .hidden import HiddenImport
 from .import_hook import ImportHook, Preloaded
 from .output import SCRIPT_NAME
@@ -70,6 +72,8 @@ class Steps:
         if step.startswith("!"):
             name, target, text = step[1:].split(" ", 2)
             self._run_statement(name, target, text, capture)
+        elif step == "%kernel":
+            self._start_kernel(capture)
         elif step.startswith(("?", "@")):
             self._import_early(step, capture)
         else:
@@ -108,6 +112,12 @@ class Steps:
         if self._run(f"{name} = _resolve({target!r})\n{text}", capture, _resolve=_resolve):
             self._refuse("it prints or warns")
         self.preloaded.statements.append(text)
+
+    def _start_kernel(self, capture: Capture) -> None:
+        has_printed = bool(self._run("preload()", capture, preload=kernels.preload))
+        kernels.get()  # unwatched, since each fork tells it of its own folder
+        if has_printed or capture.take():
+            self._refuse("it prints or warns")
 
     def _import(self, step: str, capture: Capture) -> None:
         package, _, member = step.partition(":")

@@ -26,7 +26,7 @@ void serialize(auto& archive, Artifact& value) {
   archive(value.type, value.arguments, value.variables, value.log_ending, value.give_up_pattern);
 }
 void serialize(auto& archive, PythonRecipe& value) {
-  archive(value.interpreter, value.root, value.options);
+  archive(value.interpreter, value.root, value.options, value.settings);
 }
 void serialize(auto& archive, Observers& value) {
   archive(value.mpi, value.crashes);
@@ -39,7 +39,7 @@ void serialize(auto& archive, PythonError& value) {
           value.interrupted, value.importing);
 }
 void serialize(auto& archive, PythonEnding& value) {
-  archive(value.exit_code, value.errors, value.package_folders);
+  archive(value.exit_code, value.errors, value.package_folders, value.place);
 }
 void serialize(auto& archive, MpiEvidence& value) {
   archive(value.initialising, value.initialised, value.finalised, value.world_sizes, value.abort_code);
