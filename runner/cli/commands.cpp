@@ -10,7 +10,6 @@
 #include "report/plan_listing.hpp"
 #include "store/merge.hpp"
 #include "util/escape.hpp"
-#include "verdict/judge.hpp"
 
 namespace sr {
 
@@ -57,10 +56,10 @@ ExitCode list_command(const Options& options) {
 ExitCode report_command(const Options& options) {
   Console console(options.console_fd(), options.console);
   auto [record, notes, warnings, is_damaged] =
-      load_merged(options.suite.paths.empty() ? Strings{options.results} : options.suite.paths);
+      load_merged(options.suite.paths.empty() ? Strings{options.results} : options.suite.paths, options.baseline.get());
   for (size_t index = 0; index < record.results.size(); ++index) {
     Result& result = record.results[index];
-    result.verdict = forbid_skip(std::move(result.verdict), options.execute.forbidden_skips);
+    result.verdict = apply_gates(std::move(result.verdict), result.past, options.execute);
     if (options.console.verbosity == Verbosity::Verbose) console.on(SampleFinished{index, result});
   }
   const size_t not_run = record.totals().not_run;

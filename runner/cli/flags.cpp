@@ -142,7 +142,8 @@ void add_selection_flags(CommandLine& command, Options& options) {
   group.repeated("--only", "ID", "Only the sample with exactly this id",
                  [only](const std::string& id) { only().insert(id); });
   group.value("--only-from", "FILE", "Only the ids in this file, one to a line or each ended by NUL",
-              [only, &selection = suite.selection](const std::string& file) {
+              [only, &suite, &selection = suite.selection](const std::string& file) {
+                suite.own_files.push_back(file);
                 const std::string text = read_text_file(file, kLargestIdList);
                 const bool has_nuls = text.ends_with('\0');
                 std::set<std::string>& ids = only();
@@ -160,6 +161,13 @@ void add_selection_flags(CommandLine& command, Options& options) {
         if (!shard) throw UsageError("--shard must be K/N with K from 1 to N, not '" + given + "'");
         suite.selection.shard = *shard;
       });
+  group.value("--durations", "FILE", "A JSON report by whose times --shard cuts equal parts",
+              [&](const std::string& file) {
+                suite.selection.durations = std::make_shared<Milliseconds>(Baseline(file, "--durations").durations());
+                suite.own_files.push_back(file);
+              });
+  group.text("--changed-since", "REF", "Only samples that git's changes since REF may affect",
+             suite.selection.changed_since);
   group.flag("--rerun-failed", "Only the samples whose last verdict is a failure, or that have none",
              [&] { options.rerun_failed = true; });
   group.value("--label", "TEXT", "Names this leg of a CI matrix; its verdicts are kept apart from other legs'",
@@ -232,6 +240,13 @@ void add_gate_flags(const Group& group, Options& options) {
       if (cause != Cause::Rule && cause != Cause::ExpectedFailure) forbidden.insert(cause);
     }
   });
+  group.value("--baseline", "FILE", "A JSON report to compare with (default: the stored results)",
+              [&](const std::string& file) {
+                options.baseline = std::make_shared<Baseline>(file, "--baseline");
+                options.suite.own_files.push_back(file);
+              });
+  group.flag("--fail-on-new-skip", "A skip fails if the sample passed in the baseline",
+             [&] { options.execute.forbids_new_skips = true; });
   Strings names;
   for (const Cause cause : skip_causes()) names.emplace_back(to_string(cause));
   group.repeated(

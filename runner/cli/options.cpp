@@ -124,6 +124,10 @@ std::optional<Options> parse_options(Strings arguments) {
   options.suite.kinds = all_kinds();
   options.suite.config.build_root = join_path(absolute_path(options.results), "build");
   options.suite.case_folder = join_path(absolute_path(options.results), kCaseFolder);
+  options.suite.own_files.push_back(options.results);
+  for (const auto& report : options.reports) {
+    if (!report.second.empty()) options.suite.own_files.push_back(report.second);
+  }
   options.execute.own_flags = flags_for_samples(app);
   const CLI::Option* sanitize = app.get_option_no_throw("--sanitize");
   if (const char* tools = std::getenv("SANITIZER_CHECK");

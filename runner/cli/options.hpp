@@ -6,6 +6,7 @@
 #include "engine/execute.hpp"
 #include "report/console.hpp"
 #include "report/formats.hpp"
+#include "store/baseline.hpp"
 #include "suite/suite.hpp"
 
 namespace sr {
@@ -21,6 +22,7 @@ struct Options {
   ReportTargets reports;
   std::string results = ".sample-runner";
   std::string label;
+  std::shared_ptr<const Baseline> baseline;
   bool resume = false;
   bool rerun_failed = false;
   /// Set when the last run's selection was dropped. It leaves out the samples that no run was ever to cover.

@@ -105,17 +105,21 @@ void recall_arguments(Options& options) {
     return;
   }
   append(added, options.arguments);
-  const Selection typed = options.suite.selection;
+  Selection typed = options.suite.selection;
   options = parse_as_run(header.arguments, added);
 
   // A narrowed rerun must not narrow the next one, which would then pass over the other failures.
   Selection& selection = options.suite.selection;
   const bool is_narrowed = selection.keep != typed.keep || selection.exclude != typed.exclude ||
                            selection.only != typed.only || selection.tags != typed.tags ||
-                           selection.excluded_tags != typed.excluded_tags;
+                           selection.excluded_tags != typed.excluded_tags ||
+                           selection.changed_since != typed.changed_since;
   if ((!options.rerun_failed && !header.partial) || selection.shard.count > 1) return;
-  if (is_narrowed)
-    selection = {typed.keep, typed.exclude, typed.only, selection.shard, typed.padded, typed.tags, typed.excluded_tags};
+  if (is_narrowed) {
+    typed.shard = selection.shard;
+    typed.durations = selection.durations;
+    selection = typed;
+  }
   // Two of these flags are relative to the PATH, and --ctest needs none.
   const bool keeps_paths = !options.suite.ctest_folders.empty() || !options.suite.config.config.empty() ||
                            !options.suite.config.build_dir.empty();

@@ -10,15 +10,17 @@
 namespace sr {
 namespace {
 
-using Entry = History::Entry;
+using Entry = LastVerdicts::Entry;
 
 /// The verdicts on the sample at the same place in the tree of the last run, for results that were moved without it.
 /// A pass does not count, unless a version that recorded no conditions stored it.
-std::vector<const Entry*> verdicts_before_move(const History& history, const RunHeader& last, const Variant& variant) {
+std::vector<const Entry*> verdicts_before_move(const LastVerdicts& last_verdicts, const RunHeader& last,
+                                               const Variant& variant) {
   if (last.folder == current_folder()) return {};
-  std::vector<const Entry*> verdicts = history.verdicts(last.label, join_path(last.folder, variant.id));
+  std::vector<const Entry*> verdicts = last_verdicts.verdicts(last.label, join_path(last.folder, variant.id));
   std::erase_if(verdicts, [&](const Entry* entry) {
-    return entry->status != Status::Failed && history.result_of(*entry, last.label, last.folder).conditions.setup != 0;
+    return entry->status != Status::Failed &&
+           last_verdicts.result_of(*entry, last.label, last.folder).conditions.setup != 0;
   });
   return verdicts;
 }
@@ -29,15 +31,15 @@ std::optional<Selected> keep_failed(Suite& suite, const Options& options, Facts&
   const Store store(absolute_path(options.results));
   const std::vector<Store::Run> runs = store.headers();
   if (runs.empty()) throw UsageError("there is no earlier run in " + options.results);
-  const History history(store);
-  keep_known(suite, options, history);
+  const LastVerdicts last_verdicts(store);
+  keep_known(suite, options, last_verdicts);
   const ConditionsBuilder conditions(facts, options.suite, options.execute);
   const auto last = std::ranges::find(runs, options.label, [](const Store::Run& run) { return run.header.label; });
   bool is_covered = suite.selected.variants.empty();
   std::unordered_set<std::string> never_asked;
   suite.selected.keep([&](const Variant& variant) {
-    std::vector<const Entry*> verdicts = history.verdicts(options.label, variant.identity().key());
-    if (verdicts.empty() && last != runs.end()) verdicts = verdicts_before_move(history, last->header, variant);
+    std::vector<const Entry*> verdicts = last_verdicts.verdicts(options.label, variant.identity().key());
+    if (verdicts.empty() && last != runs.end()) verdicts = verdicts_before_move(last_verdicts, last->header, variant);
     if (verdicts.empty()) never_asked.insert(variant.id);
     if (verdicts.empty() || verdicts.front()->is_placeholder()) return true;
     is_covered = true;
@@ -59,13 +61,13 @@ std::optional<Selected> keep_failed(Suite& suite, const Options& options, Facts&
   return wider;
 }
 
-void keep_known(Suite& suite, const Options& options, const History& history) {
+void keep_known(Suite& suite, const Options& options, const LastVerdicts& last_verdicts) {
   if (!options.only_known_samples) return;
   suite.selected.keep(
-      [&](const Variant& variant) { return !history.verdicts(options.label, variant.identity().key()).empty(); });
+      [&](const Variant& variant) { return !last_verdicts.verdicts(options.label, variant.identity().key()).empty(); });
 }
 
-Reused reuse_verdicts(const History& history, const StoredRun& resumed, const std::vector<Plan>& plans,
+Reused reuse_verdicts(const LastVerdicts& last_verdicts, const StoredRun& resumed, const std::vector<Plan>& plans,
                       RunRecord& record) {
   std::unordered_set<std::string> unfinished;
   for (const Result& result : resumed.record.results) {
@@ -76,9 +78,9 @@ Reused reuse_verdicts(const History& history, const StoredRun& resumed, const st
   for (size_t index = 0; index < record.results.size(); ++index) {
     Result& result = record.results[index];
     const std::string key = result.identity.key();
-    const std::vector<const Entry*> verdicts = history.verdicts(record.header.label, key);
+    const std::vector<const Entry*> verdicts = last_verdicts.verdicts(record.header.label, key);
     if (verdicts.empty() || verdicts.front()->status == Status::NotRun) continue;
-    Result last = history.result_of(*verdicts.front(), record.header.label, record.header.folder);
+    Result last = last_verdicts.result_of(*verdicts.front(), record.header.label, record.header.folder);
     if (!last.conditions.has_key_of(result.conditions) || !files.are_current(last.conditions.inputs)) continue;
     const bool is_own = verdicts.front()->run == file_name(resumed.folder);
     if (last.awaits_retry) {

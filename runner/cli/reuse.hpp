@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "store/history.hpp"
+#include "store/last_verdicts.hpp"
 #include "suite/conditions.hpp"
 
 // What a command takes from stored verdicts.
@@ -13,7 +13,7 @@ namespace sr {
 std::optional<Selected> keep_failed(Suite& suite, const Options& options, Facts& facts);
 
 /// Applies Options::only_known_samples.
-void keep_known(Suite& suite, const Options& options, const History& history);
+void keep_known(Suite& suite, const Options& options, const LastVerdicts& last_verdicts);
 
 struct Reused {
   size_t count = 0;
@@ -22,7 +22,7 @@ struct Reused {
 
 /// For --resume: copies into `record` each last verdict that was obtained under the same conditions, unless `resumed`
 /// was to run that sample again.
-Reused reuse_verdicts(const History& history, const StoredRun& resumed, const std::vector<Plan>& plans,
+Reused reuse_verdicts(const LastVerdicts& last_verdicts, const StoredRun& resumed, const std::vector<Plan>& plans,
                       RunRecord& record);
 
 }  // namespace sr

@@ -13,6 +13,7 @@
 #include "suite/descriptors.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
+#include "util/hash.hpp"
 #include "util/interrupt.hpp"
 #include "util/job_control.hpp"
 #include "util/path.hpp"
@@ -35,6 +36,27 @@ Strings roots_of(const Options& options) {
         is_folder(path) ? real_path(path) : join_path(real_path(std::string(parent_folder(path))), file_name(path))));
   }
   return roots;
+}
+
+/// Of the flags that decide which samples there are, and what their ids are.
+uint64_t hash_search_flags(const SuiteOptions& options) {
+  const ConfigFlags& config = options.config;
+  Hash hash;
+  hash.add(file_name(config.config)).add(file_name(config.build_dir)).add(file_name(config.default_build_dir));
+  hash.add(config.build_config).add(config.builds).add(config.notebooks);
+  for (const Wrapper* wrapper : options.wrappers) hash.add(wrapper->traits().name);
+  for (const Assignment& flag : options.overrides) {
+    if (flag.key == "run_lines" || flag.key == "all_cases") hash.add(flag.key).add(flag.value);
+  }
+  return hash.value();
+}
+
+Durations expected_durations(const Store& store, const Options& options) {
+  Durations all = store.durations();
+  if (const auto& given = options.suite.selection.durations) {
+    for (const auto& [id, time] : *given) all.try_emplace(id, std::chrono::milliseconds(time));
+  }
+  return all;
 }
 
 }  // namespace
@@ -62,7 +84,7 @@ void Session::resume(Suite& suite) {
     break;
   }
   if (resumed_) {
-    keep_known(suite, options_, history_.emplace(store, std::span(&*resumed_, 1)));
+    keep_known(suite, options_, last_verdicts_.emplace(store, std::span(&*resumed_, 1)));
   } else {
     suite.notices.push_back(
         {Notice::Level::Note, "there is no earlier run of these paths to resume, so all samples run"});
@@ -99,15 +121,16 @@ void Session::run_selected(Suite& suite, bool partial, std::vector<Result> finis
 
   const Seconds so_far = finished.empty() ? suite.build_time : record_.seconds;
   start_record(suite, plans, partial);
+  compare_record(suite.notices);
   record_.seconds = so_far;
   auto next = finished.begin();
   for (Result& result : record_.results) {
     if (next != finished.end() && next->id == result.id) result = std::move(*next++);
   }
   Reused reused;
-  if (resumed_ && history_) {
-    reused = reuse_verdicts(*history_, *resumed_, plans, record_);
-    history_.reset();
+  if (resumed_ && last_verdicts_) {
+    reused = reuse_verdicts(*last_verdicts_, *resumed_, plans, record_);
+    last_verdicts_.reset();
     resumed_.reset();
     suite.notices.push_back(
         {Notice::Level::Note, fmt::format("resuming: {} of {} already have a verdict", reused.count, plans.size())});
@@ -122,7 +145,8 @@ void Session::run_selected(Suite& suite, bool partial, std::vector<Result> finis
 }
 
 void Session::start_record(Suite& suite, const std::vector<Plan>& plans, bool partial) {
-  record_ = {.unselected = std::move(suite.selected.unselected)};
+  record_ = {.unselected = std::move(suite.selected.unselected),
+             .gone = history_ ? std::move(record_.gone) : std::set<GoneSample>()};
   record_.results.reserve(plans.size());
   ConditionsBuilder conditions(facts_, options_.suite, options_.execute);
   for (const Plan& plan : plans) {
@@ -147,7 +171,23 @@ void Session::start_record(Suite& suite, const std::vector<Plan>& plans, bool pa
                     .shard_fingerprints = suite.selected.shard_fingerprints,
                     .label = options_.label,
                     .roots = roots_of(options_),
-                    .began = now};
+                    .began = now,
+                    .cut = suite.selected.cut};
+}
+
+void Session::compare_record(std::vector<Notice>& notices) {
+  if (!history_) history_.emplace(Store(absolute_path(options_.results)), hash_search_flags(options_.suite));
+  history_->compare(record_);
+  if (!history_->problem().empty())
+    notices.push_back({Notice::Level::Warning, "no history is kept: " + history_->problem()});
+  if (resumed_) {
+    // The history dropped them when that run was stopped.
+    std::set<GoneSample>& gone = resumed_->record.gone;
+    for (const Result& result : record_.results) gone.erase({result.id, result.label});
+    record_.gone.merge(gone);
+  }
+  if (auto warning = options_.baseline ? options_.baseline->compare(record_) : std::nullopt)
+    notices.push_back({Notice::Level::Warning, std::move(*warning)});
 }
 
 void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector<size_t>& taken_over,
@@ -175,7 +215,7 @@ void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector
     const JobControl job_control;
     ProbedJudgeFacts judge_facts(facts_.machine);
     execute(plans, record_,
-            {facts_.machine, judge_facts, *site_, execute_options, store.durations(), profiles_,
+            {facts_.machine, judge_facts, *site_, execute_options, expected_durations(store, options_), profiles_,
              journal_->folder() + "/logs", emit, store.folder()});
   } catch (const interrupt::Interrupted&) {
     site_.reset();  // during a probe that a verdict called for
@@ -188,9 +228,10 @@ void Session::execute_recorded(const std::vector<Plan>& plans, const std::vector
 void Session::tidy_store() {
   try {
     const Store store(absolute_path(options_.results));
+    if (std::optional<History> history = std::exchange(history_, std::nullopt)) history->save(record_);
     store.add_durations(record_);
     update_profiles(store.folder(), std::exchange(stored_profiles_, {}), std::exchange(profiles_, {}));
-    History::prune(store, options_.suite.kinds);
+    LastVerdicts::prune(store, options_.suite.kinds);
   } catch (const std::exception& error) {
     console_.on(Notice{Notice::Level::Warning, std::string("the results folder was not tidied: ") + error.what()});
   }
@@ -198,6 +239,12 @@ void Session::tidy_store() {
 
 void require_samples(const Suite& suite, const Options& options, Console& console) {
   if (!suite.selected.variants.empty()) return;
+  if (suite.selected.unaffected > 0) {
+    return console.on(
+        Notice{Notice::Level::Note, fmt::format("no sample{} is affected by the changes since {}",
+                                                options.suite.selection.shard.count > 1 ? " of this shard" : "",
+                                                options.suite.selection.changed_since)});
+  }
   const Shard shard = options.suite.selection.shard;
   if (const Strings& fingerprints = suite.selected.shard_fingerprints;
       !fingerprints.empty() && shard.index > std::ssize(fingerprints)) {

@@ -7,6 +7,7 @@
 #include "cli/options.hpp"
 #include "store/history.hpp"
 #include "store/journal.hpp"
+#include "store/last_verdicts.hpp"
 #include "suite/suite.hpp"
 #include "util/error.hpp"
 
@@ -36,6 +37,7 @@ class Session {
  private:
   void run_selected(Suite& suite, bool partial, std::vector<Result> finished);
   void start_record(Suite& suite, const std::vector<Plan>& plans, bool partial);
+  void compare_record(std::vector<Notice>& notices);
   void execute_recorded(const std::vector<Plan>& plans, const std::vector<size_t>& taken_over,
                         const std::vector<Notice>& notices);
   void tidy_store();
@@ -46,7 +48,8 @@ class Session {
   std::unique_ptr<Site> site_;
   std::optional<Journal> journal_;
   std::optional<StoredRun> resumed_;
-  std::optional<History> history_;  ///< set with `resumed_`
+  std::optional<LastVerdicts> last_verdicts_;  ///< set with `resumed_`
+  std::optional<History> history_;
   RunRecord record_;
   Profiles stored_profiles_;
   Profiles profiles_;

@@ -16,6 +16,7 @@
 #include "engine/recipe_builder.hpp"
 #include "engine/reproduce.hpp"
 #include "engine/task_list.hpp"
+#include "store/changes.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 #include "verdict/criteria.hpp"
@@ -107,8 +108,10 @@ class Execution {
       forecasts[tasks_[task].index] = {estimate, std::max(gpu_share, 1.0 * demand.slots / capacity.slots)};
       tasks_.result_of(task).slots = demand.slots;
       tasks.push_back({std::move(demand), estimate, tasks_[task].held});
+      tasks.back().is_urgent = !keeps_order && failed_before(tasks_.result_of(task).past);
     }
-    if (capacity.slots > 1) tasks_.measure_chains(tasks);  // one at a time, no order is quicker than another
+    // One at a time, no order is quicker than another.
+    if (capacity.slots > 1 || std::ranges::any_of(tasks, &Task::is_urgent)) tasks_.measure_chains(tasks);
     SiteListener listener{.on_notice = context_.emit};
     if (context_.options.emit_output) listener.on_line = context_.emit;
     site_.begin_run(
@@ -352,7 +355,7 @@ class Execution {
 
   void conclude(size_t index, Verdict verdict, std::string reproduce) {
     Result& result = record_.results[index];
-    result.verdict = forbid_skip(std::move(verdict), context_.options.forbidden_skips);
+    result.verdict = apply_gates(std::move(verdict), result.past, context_.options);
     result.finished = wall_time();
     result.reproduce = std::move(reproduce);
     context_.emit(SampleFinished{index, result});
@@ -411,6 +414,15 @@ class Execution {
 };
 
 }  // namespace
+
+Verdict apply_gates(Verdict verdict, const Past& past, const ExecuteOptions& options) {
+  if (!options.forbids_new_skips || verdict.status() != Status::Skipped || !passed_before(past))
+    return forbid_skip(std::move(verdict), options.forbidden_skips);
+  const Cause cause = verdict.cause;
+  Verdict failure = forbid_skip(std::move(verdict), {cause});
+  failure.reason.insert(0, "newly ");
+  return failure;
+}
 
 void execute(const std::vector<Plan>& plans, RunRecord& record, const RunContext& context) {
   Execution(plans, record, context).run();

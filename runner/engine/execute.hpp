@@ -15,6 +15,7 @@ struct ExecuteOptions {
   int jobs_per_gpu = 1;  ///< or kShareByMemory
   bool fail_fast = false;
   std::set<Cause> forbidden_skips;
+  bool forbids_new_skips = false;
   bool update_golden = false;
   bool embed_python = true;
   bool emit_output = false;  ///< as OutputLine events
@@ -32,6 +33,9 @@ struct RunContext {
   Listener emit;
   std::string results_folder;
 };
+
+/// `verdict`, or the failure that the options make of a skip.
+Verdict apply_gates(Verdict verdict, const Past& past, const ExecuteOptions& options);
 
 /// Runs each plan whose result in `record` has no verdict yet, and fills that in. An interrupt or --fail-fast leaves
 /// the rest without one. `record` is valid also when this throws.

@@ -44,6 +44,7 @@ struct Variant {
   const CaseList* listing = nullptr;  ///< if it is a test program and was asked for its cases
   const TestCase* test_case = nullptr;
   std::vector<Link> links;
+  std::string change;  ///< with --changed-since, why it is affected; else empty
 
   /// Whether its own program runs under the wrapper.
   bool is_wrapped() const { return wrapper != nullptr && wrapper->traits().wraps_command; }

@@ -1,9 +1,8 @@
 #include "plan/select.hpp"
 
 #include <algorithm>
-#include <map>
 
-#include "plan/links.hpp"
+#include "plan/shards.hpp"
 #include "util/glob.hpp"
 #include "util/hash.hpp"
 
@@ -33,30 +32,23 @@ bool has_any_tag(const Variant& variant, const Strings& wanted) {
   });
 }
 
-void keep_shard(Selected& selected, Shard shard) {
-  // Dealt out in turn by sorted id. The rank counts of one run stay together, and so do linked samples.
-  const std::vector<size_t> groups = group_variants(selected.variants);
-  Strings hands(groups.size());  // by group: the least id, which does not depend on the order of the PATHs
-  for (size_t i = 0; i < groups.size(); ++i) {
+using ShardsById = std::unordered_map<std::string, int>;
+
+ShardsById cut_shards(Selected& selected, const Selection& selection) {
+  const std::vector<int> shards = assign_shards(selected.variants, selection.shard.count, selection.durations.get());
+  std::vector<Hash> hashes;
+  ShardsById by_id;
+  for (size_t i = 0; i < shards.size(); ++i) {
     const Variant& variant = selected.variants[i];
-    const std::string& name = variant.family.empty() ? variant.id : variant.family;
-    if (groups[i] == i || name < hands[groups[i]]) hands[groups[i]] = name;
+    hashes.resize(std::max(hashes.size(), static_cast<size_t>(shards[i])));
+    hashes[static_cast<size_t>(shards[i] - 1)].add(variant.identity().key()).add(fingerprint(variant));
+    by_id.emplace(variant.id, shards[i]);
   }
-  const auto hand = [&](const Variant& variant) -> const std::string& {
-    return hands[groups[static_cast<size_t>(&variant - selected.variants.data())]];
-  };
-  std::map<std::string, int> shard_of;
-  for (const Variant& variant : selected.variants) shard_of[hand(variant)];
-  int dealt = 0;
-  for (auto& entry : shard_of) entry.second = dealt++ % shard.count + 1;
-  std::vector<Hash> hashes(static_cast<size_t>(std::min(dealt, shard.count)));
-  for (const Variant& variant : selected.variants)
-    hashes[static_cast<size_t>(shard_of[hand(variant)] - 1)].add(variant.identity().key()).add(fingerprint(variant));
   for (const Hash& hash : hashes) selected.shard_fingerprints.push_back(std::to_string(hash.value()));
-  drop(selected, [&](const Variant& variant) {
-    const int index = shard_of[hand(variant)];
-    return index == shard.index ? std::nullopt : std::optional(index);
-  });
+  if (selection.durations) {
+    for (const auto& [id, time] : *selection.durations) selected.cut += Hash().add(id).add(time).value();
+  }
+  return by_id;
 }
 
 }  // namespace
@@ -119,7 +111,19 @@ Selected select(std::vector<Variant> variants, const Selection& selection) {
     return (selection.keep.empty() || matches(selection.keep, variant)) &&
            (selection.tags.empty() || has_any_tag(variant, selection.tags)) && !is_excluded(variant);
   });
-  if (selection.shard.count > 1) keep_shard(selected, selection.shard);
+  // Cut before the changes count, so that machines agree on the shards even if their untracked files differ.
+  const ShardsById shards = selection.shard.count > 1 ? cut_shards(selected, selection) : ShardsById();
+  if (!selection.changed_since.empty()) {
+    const size_t before = selected.variants.size();
+    selected.keep([](const Variant& variant) { return !variant.change.empty(); });
+    selected.unaffected = before - selected.variants.size();
+  }
+  if (selection.shard.count > 1) {
+    drop(selected, [&](const Variant& variant) {
+      const int index = shards.at(variant.id);
+      return index == selection.shard.index ? std::nullopt : std::optional(index);
+    });
+  }
   // Last, so that an id from a listing selects its sample again under the same flags.
   if (selection.only) selected.keep([&](const Variant& variant) { return selection.only->contains(variant.id); });
   return selected;

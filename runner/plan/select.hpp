@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "model/variant.hpp"
@@ -21,6 +22,9 @@ struct Shard {
 std::optional<Shard> parse_shard(std::string_view text);
 std::string to_string(Shard shard);
 
+/// By id. Whole numbers add up alike on every machine.
+using Milliseconds = std::unordered_map<std::string, int64_t>;
+
 struct Selection {
   Strings keep;                               ///< -k
   Strings exclude;                            ///< --exclude
@@ -31,6 +35,8 @@ struct Selection {
   std::set<std::string> padded;
   Strings tags;
   Strings excluded_tags;
+  std::shared_ptr<const Milliseconds> durations;  ///< --durations
+  std::string changed_since;                      ///< if set, only the variants that have a `change`
 };
 
 /// A sample that was found and is not run.
@@ -49,13 +55,15 @@ struct Selected {
   std::optional<std::vector<Unselected>> unselected;
   /// If it is a shard: for each shard that has samples, a text that changes when they do.
   Strings shard_fingerprints;
+  uint64_t cut = 0;       ///< if it is a shard: a hash of the durations that cut it, if any did
+  size_t unaffected = 0;  ///< how many --changed-since left out
 
   /// Keeps the variants that are `wanted`, what their links select, and the smallest rank count that each is to be
   /// compared with.
   void keep(const std::function<bool(const Variant&)>& wanted);
 };
 
-/// Shards depend on the ids alone, so machines with different histories cut the same ones.
+/// Shards depend on the ids and on --durations alone, so machines with different histories cut the same ones.
 Selected select(std::vector<Variant> variants, const Selection& selection);
 
 }  // namespace sr

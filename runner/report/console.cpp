@@ -124,6 +124,7 @@ void Console::summarise(const RunRecord& record, const std::vector<Notice>& rema
     take(Notice{Notice::Level::Warning,
                 "left out " + counted(count, "line") + " of output while this console was not read; see the logs"});
   }
+  print_changes(terminal_, record);
   for (const Notice& remark : remarks) take(remark);
   if (options_.github && is_under_github_actions()) {
     if (record.totals().failed > 0) terminal_.command(github_annotations(record));

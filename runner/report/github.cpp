@@ -9,6 +9,7 @@
 
 #include "report/excerpt.hpp"
 #include "report/progress.hpp"
+#include "report/summary.hpp"
 #include "util/environment.hpp"
 #include "util/escape.hpp"
 #include "util/fd.hpp"
@@ -47,9 +48,9 @@ std::string location_of(const Result& result, const RunHeader& header) {
 }
 
 /// Markdown that shows just this text.
-std::string markdown_cell(std::string_view text) {
+std::string markdown_cell(std::string_view text, size_t most_bytes = 500) {
   std::string escaped;
-  for (const char c : printable_line(shortened(text, 500))) {
+  for (const char c : printable_line(shortened(text, most_bytes))) {
     escaped += contains("<>&|`*[]\\~$:@#!", {&c, 1}) ? fmt::format("&#{};", static_cast<int>(c))
                : c == '_'                            ? "\\_"
                                                      : std::string(1, c);
@@ -79,6 +80,13 @@ void write_github_summary(const RunRecord& record) {
   std::string text = fmt::format("### {} passed, {} failed, {} skipped{} in {}\n\n{}\n", totals.passed, totals.failed,
                                  totals.skipped, totals.not_run > 0 ? fmt::format(", {} not run", totals.not_run) : "",
                                  format_duration(record.seconds), markdown_cell(record.header.machine));
+  std::string changes;
+  for (const ChangeList& list : find_changes(record)) {
+    if (!list.items.empty())
+      changes += fmt::format("| {} {} | {} |\n", list.items.size(), list.title,
+                             markdown_cell(list_changed(list, kMostRows), 10'000));
+  }
+  if (!changes.empty()) text += "\n| Changes | Samples |\n|---|---|\n" + changes;
   if (totals.failed > 0) text += "\n| Failed | Reason | Reproduce |\n|---|---|---|\n";
   size_t rows = 0;
   std::map<std::pair<Cause, std::string>, size_t> skips;

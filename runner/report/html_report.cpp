@@ -4,6 +4,8 @@
 #include "report/excerpt.hpp"
 #include "report/formats.hpp"
 #include "report/gallery.hpp"
+#include "store/changes.hpp"
+#include "store/marks.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
@@ -26,6 +28,13 @@ JsonWriter to_json(const Result& result, size_t budget, const Images& images) {
       .field("slots", result.slots)
       .field("gpus", result.gpus);
   json.field("reproduce", printable_line(result.reproduce));
+  if (!result.label.empty())
+    json.field("label", printable_line(result.label)).field("sample", printable_line(result.id));
+  std::string marks = result.past.history.empty() ? result.past.compared() : result.past.history;
+  if (const std::optional<Mark> mark = mark_of(result); mark && !marks.empty()) {
+    add_mark(marks, *mark);
+    json.field("marks", marks);
+  }
   std::vector<JsonWriter> figures;
   for (const auto& [name, url] : images) figures.emplace_back().field("name", printable_line(name)).field("url", url);
   if (!figures.empty()) json.field("figures", figures);
@@ -45,6 +54,7 @@ JsonWriter to_json(const Result& result, size_t budget, const Images& images) {
         .field("text", excerpt.text)
         .field("open", !verdict.rank || excerpt.log->rank == verdict.rank);
   }
+  json.field("recurrence", describe_recurrence(result));
   json.field("stacks", shortened(stacks_text(result, SIZE_MAX), budget));
   return json.field("detail", printable(verdict.detail)).field("logs", logs);
 }
@@ -74,6 +84,14 @@ std::string html_report(const RunRecord& record) {
       .field("seconds", record.seconds)
       .field("machine", printable_line(record.header.machine));
   json.field("missing_shards", record.missing_shards);
+  std::vector<JsonWriter> changes;
+  for (const ChangeList& list : find_changes(record)) {
+    std::vector<JsonWriter> items;
+    for (const ChangeList::Item& item : list.items)
+      items.emplace_back().field("id", printable_line(item.name)).field("before", item.before);
+    if (!items.empty()) changes.emplace_back().field("key", list.key).field("title", list.title).field("items", items);
+  }
+  json.field("changes", changes);
   constexpr std::string_view kPlace = "@DATA@";
   const size_t place = page->find(kPlace);
   if (place == std::string::npos)

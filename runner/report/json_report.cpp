@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "report/formats.hpp"
+#include "store/changes.hpp"
 #include "store/format.hpp"
 #include "util/json.hpp"
 
@@ -25,6 +28,7 @@ JsonWriter result_to_json(const Result& result) {
   json.field("reproduce", unless_empty(result.reproduce)).field("devices", result.gpus).field("hosts", result.nodes);
   json.field("remedy", unless_empty(verdict.remedy)).field("detail", unless_empty(verdict.detail));
   json.field("helper", result.is_helper).field("label", unless_empty(result.label)).field("warm", result.warm);
+  json.field("history", unless_empty(describe_recurrence(result)));
   json.field("files", result.files).field("warnings", warnings_to_json(result.warnings));
   return json.field("stacks", stacks_to_json(verdict.stacks));
 }
@@ -37,8 +41,16 @@ std::string json_report(const RunRecord& record) {
   summary.field("passed", totals.passed).field("failed", totals.failed).field("skipped", totals.skipped);
   summary.field("not_run", totals.not_run);
 
+  JsonWriter changes;
+  for (const ChangeList& list : find_changes(record)) {
+    Strings ids;
+    for (const ChangeList::Item& item : list.items) ids.push_back(item.id);
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());  // of several legs
+    changes.field(list.key, ids);
+  }
+
   JsonWriter json;
-  json.field("format", 1).field("summary", summary).field("started", record.header.started);
+  json.field("format", 1).field("summary", summary).field("changes", changes).field("started", record.header.started);
   json.field("seconds", record.seconds).field("machine", record.header.machine);
   return json.field("missing_shards", record.missing_shards).document("samples", record.results, result_to_json);
 }

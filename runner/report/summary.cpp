@@ -55,6 +55,7 @@ void print_failure(Terminal& terminal, const Result& result) {
     terminal.line(terminal.styled(Style::Faint, fmt::format("{:<11}", name)) + printable_line(value));
   };
   field("reason", verdict.reason + (has_lines || verdict.detail.empty() ? "" : " (" + verdict.detail + ")"));
+  if (const std::string text = describe_recurrence(result); !text.empty()) field("history", text);
   for (const Excerpt& excerpt : excerpts)
     field(&excerpt == excerpts.data() ? "logs" : "", shown_path(excerpt.log->path));
   for (size_t i = 0; i < std::min(result.files.size(), kMostNamed); ++i)
@@ -144,6 +145,28 @@ void print_skips(Terminal& terminal, const RunRecord& record) {
       }
     }
     if (others > 0) row(others, fmt::format("more with the cause {}", to_string(cause)), "");
+  }
+}
+
+std::string list_changed(const ChangeList& list, size_t most) {
+  Strings names;
+  for (size_t i = 0; i < std::min(list.items.size(), most); ++i) {
+    const ChangeList::Item& item = list.items[i];
+    names.push_back(item.now == Seconds() ? item.name
+                                          : fmt::format("{} ({} → {})", item.name, format_duration(item.before),
+                                                        format_duration(item.now)));
+  }
+  return join(names, ", ") + (list.items.size() > most ? fmt::format(" and {} more", list.items.size() - most) : "");
+}
+
+void print_changes(Terminal& terminal, const RunRecord& record) {
+  constexpr size_t kMostChanged = 8;
+  bool is_first = true;
+  for (const ChangeList& list : find_changes(record)) {
+    if (list.items.empty()) continue;
+    const std::string title = std::exchange(is_first, false) ? terminal.styled(Style::Caution, "changes") : "       ";
+    terminal.line(fmt::format("{}  {} {}: {}", title, list.items.size(), list.title,
+                              printable_line(list_changed(list, kMostChanged))));
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/terminal.hpp"
-#include "store/record.hpp"
+#include "store/changes.hpp"
 
 namespace sr {
 
@@ -13,6 +13,11 @@ void print_warnings(Terminal& terminal, const RunRecord& record);
 
 /// Skips grouped by cause, with what would let them run.
 void print_skips(Terminal& terminal, const RunRecord& record);
+
+/// What differs from the baseline; nothing if nothing does.
+void print_changes(Terminal& terminal, const RunRecord& record);
+/// The first `most` of them, in one line.
+std::string list_changed(const ChangeList& list, size_t most);
 
 /// "4 passed, 1 failed, 4 skipped in 0.70s". Always the console's last line.
 void print_totals(Terminal& terminal, const RunRecord& record);

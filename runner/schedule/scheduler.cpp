@@ -212,7 +212,8 @@ std::optional<Lease> Scheduler::pass(Line& line, const Usage& now_used, Seconds 
 
   if (reservation_->due == kUnknown) return std::nullopt;
   const auto short_enough = std::ranges::partition_point(line.tasks, [&](size_t task) {
-    return entries_[task].chain.untimed > 0 || now + entries_[task].chain.time >= reservation_->due;
+    const Chain& chain = entries_[task].chain;
+    return chain.is_urgent || chain.untimed > 0 || now + chain.time >= reservation_->due;
   });
   if (short_enough == line.tasks.end()) return std::nullopt;
   lease = start(line, static_cast<size_t>(short_enough - line.tasks.begin()), std::move(*lease), now);

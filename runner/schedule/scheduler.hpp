@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "schedule/resources.hpp"
@@ -16,19 +17,27 @@ namespace sr {
 /// Tasks that run one after another. One that never ran may be the longest of all, so their number counts first.
 struct Chain {
   size_t untimed = 0;
-  Seconds time{};  ///< of the others
+  Seconds time{};          ///< of the others
+  bool is_urgent = false;  ///< as one of them is
 
-  auto operator<=>(const Chain&) const = default;
+  bool operator==(const Chain&) const = default;
+  auto operator<=>(const Chain& other) const {
+    return std::tie(is_urgent, untimed, time) <=> std::tie(other.is_urgent, other.untimed, other.time);
+  }
 };
 
 struct Task {
   Demand demand;
   std::optional<Seconds> estimate;
-  bool held = false;  ///< not in line until `put_back`
-  Chain behind{};     ///< the longest that waits for it
+  bool held = false;       ///< not in line until `put_back`
+  Chain behind{};          ///< the longest that waits for it
+  bool is_urgent = false;  ///< it goes before the others, however short it is
 
   /// `behind`, with the task itself at its head.
-  Chain chain() const { return {behind.untimed + (estimate ? 0 : 1), behind.time + estimate.value_or(Seconds(0))}; }
+  Chain chain() const {
+    return {behind.untimed + (estimate ? 0 : 1), behind.time + estimate.value_or(Seconds(0)),
+            is_urgent || behind.is_urgent};
+  }
 };
 
 /// Decides what starts when, as a pure function of the calls made to it.

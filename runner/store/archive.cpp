@@ -1,9 +1,9 @@
-// The stored form of a History. docs/results.md describes the format.
+// The stored form of LastVerdicts. docs/results.md describes the format.
 #include <fmt/core.h>
 
 #include <fstream>
 
-#include "store/history.hpp"
+#include "store/last_verdicts.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
@@ -18,27 +18,27 @@ std::string archive_path(const std::string& folder) {
   return join_path(folder, "verdicts.tsv");
 }
 
-std::optional<History::Entry> read_entry(const std::vector<std::string_view>& fields) {
+std::optional<LastVerdicts::Entry> read_entry(const std::vector<std::string_view>& fields) {
   if (fields.size() != 13 || !fields[12].ends_with('}')) return std::nullopt;
   for (const Status status : {Status::Passed, Status::Failed, Status::Skipped, Status::NotRun}) {
     if (fields[4] != to_string(status)) continue;
-    return History::Entry{.tools = std::string(fields[3]),
-                          .status = status,
-                          .is_retired = fields[5] == "retired",
-                          .has_run = fields[11] == "started",
-                          .finished = parse_number<WallTime>(fields[6]).value_or(0),
-                          .fingerprint = parse_number<uint64_t>(fields[7]).value_or(0),
-                          .run = std::string(fields[8]),
-                          .folder = std::string(fields[9]),
-                          .line = std::string(fields[12]),
-                          .input_keys = std::string(fields[10])};
+    return LastVerdicts::Entry{.tools = std::string(fields[3]),
+                               .status = status,
+                               .is_retired = fields[5] == "retired",
+                               .has_run = fields[11] == "started",
+                               .finished = parse_number<WallTime>(fields[6]).value_or(0),
+                               .fingerprint = parse_number<uint64_t>(fields[7]).value_or(0),
+                               .run = std::string(fields[8]),
+                               .folder = std::string(fields[9]),
+                               .line = std::string(fields[12]),
+                               .input_keys = std::string(fields[10])};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-void History::read_archive(bool runs_only) {
+void LastVerdicts::read_archive(bool runs_only) {
   const std::string path = archive_path(folder_);
   std::ifstream file(path);
   std::string text;
@@ -67,7 +67,7 @@ void History::read_archive(bool runs_only) {
   }
 }
 
-void History::write_archive() const {
+void LastVerdicts::write_archive() const {
   replace_file_in_pieces(archive_path(folder_), [&](const TextSink& write) {
     write(fmt::format("{}\n", kFirstLine));
     for (const auto& [name, stamp] : journal_stamps_) write(fmt::format("run\t{}\t{}\n", name, stamp));

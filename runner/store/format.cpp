@@ -161,6 +161,8 @@ Result read_result(const Json& line, const LineContext& context, const FileSets&
   for (const Json& warning : line.value("warnings", Json::array()))
     result.warnings.push_back(
         {warning.at("text"), context.relocation(warning.at("file")), warning.at("line"), warning.value("own", false)});
+  result.past = {.history = line.value("history", ""), .is_added = line.value("added", false)};
+  if (line.contains("baseline")) result.past.baseline = line["baseline"].get<std::string>();
   result.conditions.lacks_inputs = line.value("lacks_inputs", false);
   for (const Json& key : line.value("inputs", Json::array())) {
     const auto set = sets.find(read_hash(key));
@@ -246,6 +248,7 @@ class JournalReader {
                      .shard_fingerprints = line.value("shard_prints", Strings()),
                      .label = line.value("label", "")};
     header.roots = line.value("roots", header.paths);
+    header.cut = line.contains("cut") ? read_hash(line["cut"]) : 0;
     context_.relocation = {line.value("results", ""), results_folder_of(run.folder)};
     header.folder = context_.relocation(header.folder);
     for (Strings* paths : {&header.paths, &header.roots}) {
@@ -258,6 +261,8 @@ class JournalReader {
     context_.folder = header.folder;
     run.record = {.header = std::move(header), .seconds = run.record.seconds};
     if (lists_all) run.record.unselected.emplace();
+    for (std::string& id : line.value("gone", Strings()))
+      run.record.gone.insert({std::move(id), run.record.header.label});
     is_pending_.clear();
     ++resumptions_;
     has_header = true;
@@ -293,6 +298,10 @@ std::string run_line(const RunRecord& record, const LineContext& context) {
   line.field("results", results_folder_of(context.run));
   if (!header.shard_fingerprints.empty()) line.field("shard_prints", header.shard_fingerprints);
   if (!header.label.empty()) line.field("label", header.label);
+  if (header.cut != 0) line.field("cut", std::to_string(header.cut));
+  Strings gone;
+  for (const GoneSample& sample : record.gone) gone.push_back(sample.id);
+  if (!gone.empty()) line.field("gone", gone);
   if (record.unselected) line.field("listed", record.results.size() + record.unselected->size());
   return line.field("machine", header.machine).text() + "\n";
 }
@@ -350,6 +359,9 @@ std::string result_line(const Result& result, const LineContext& context) {
   if (!inputs.empty()) line.field("inputs", inputs);
   if (result.conditions.lacks_inputs) line.field("lacks_inputs", true);
   if (result.warm) line.field("warm", true);
+  if (!result.past.history.empty()) line.field("history", result.past.history);
+  if (result.past.baseline) line.field("baseline", result.past.baseline);
+  if (result.past.is_added) line.field("added", true);
   if (!result.files.empty()) line.field("kept", kept_to_json(result.files, context));
   if (!result.warnings.empty()) line.field("warnings", warnings_to_json(result.warnings));
   if (!result.nodes.empty()) line.field("hosts", result.nodes);

@@ -1,184 +1,191 @@
 #include "store/history.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_set>
+#include <fstream>
 
+#include "store/last_verdicts.hpp"
+#include "store/marks.hpp"
+#include "util/error.hpp"
 #include "util/escape.hpp"
-#include "util/fd.hpp"
 #include "util/files.hpp"
 #include "util/path.hpp"
 
 namespace sr {
 namespace {
 
-using Entry = History::Entry;
+constexpr std::string_view kHistoryHeader = "# sample-runner history, format 1";
+constexpr size_t kMostSearches = 64;
+constexpr WallTime kForgottenAfter = std::chrono::microseconds(std::chrono::days(180)).count();
 
-std::string key_of(const std::string& label, std::string_view identity_key) {
-  return printable_line(label) + '\t' + printable_line(identity_key);
-}
-
-/// Calls `visit` for each sample of that label whose file is `root` or lies below it.
-void for_each_under(auto& samples, const std::string& label, const std::string& root, const auto& visit) {
-  const std::string prefix = key_of(label, root);
-  for (auto at = samples.lower_bound(prefix); at != samples.end() && at->first.starts_with(prefix); ++at) {
-    const std::string_view rest = std::string_view(at->first).substr(prefix.size());
-    if (root == "/" || rest.empty() || rest.starts_with('/') || rest.starts_with('[') || rest.starts_with("::"))
-      visit(at->first, at->second);
-  }
-}
-
-/// A time in the future comes from a clock that was wrong, and must not make a verdict outlast all later ones.
-WallTime age_order(const Entry& entry) {
-  return entry.finished > wall_time() ? 0 : entry.finished;
-}
-
-/// Unless the sample has changed, a verdict under other tools says nothing of a failure. Nor does a skip without a run.
-bool outlasts(const Entry& older, const Entry& newer) {
-  const bool was_passed_over = older.has_run && !newer.has_run && newer.status == Status::Skipped;
-  return older.status == Status::Failed && older.fingerprint == newer.fingerprint &&
-         (older.tools != newer.tools || was_passed_over);
+uint64_t bit_at(size_t position) {
+  return uint64_t{1} << position;
 }
 
 }  // namespace
 
-History::History(const Store& store, std::span<const StoredRun> already_read) : folder_(store.folder()) {
-  // Listed first: a run that another runner prunes meanwhile is in the archive by then.
-  Strings runs = store.runs();
-  std::ranges::reverse(runs);
-  read_archive(false);
-  std::map<std::string, uint64_t> archived = std::exchange(journal_stamps_, {});
-  for (const std::string& run : runs) {
-    const std::string name(file_name(run));
-    const uint64_t stamp = journal_stamps_[name] = file_stamp(journal_path(run));
-    if (archived.contains(name) && archived[name] == stamp) continue;
-    const auto lent = std::ranges::find(already_read, run, &StoredRun::folder);
-    const std::optional<StoredRun> read = lent == already_read.end() ? read_journal(run) : std::nullopt;
-    if (lent == already_read.end() && !read) continue;
-    if (archived.contains(name)) forget_run(name);
-    add(read ? *read : *lent, !read);
-  }
+History::History(Store store, uint64_t flags)
+    : store_(std::move(store)), flags_(flags), path_(join_path(store_.folder(), "history.tsv")) {
+  read();
 }
 
-void History::forget_run(const std::string& name) {
-  for (auto& sample : samples_) std::erase_if(sample.second, [&](const Entry& entry) { return entry.run == name; });
-}
-
-void History::add(const StoredRun& run, bool is_borrowed) {
-  const RunHeader& header = run.record.header;
-  const auto add_result = [&](const Result& result, bool lend) {
-    add(key_of(header.label, result.identity.key()),
-        {.tools = printable_line(result.conditions.tools),
-         .status = result.status(),
-         .has_run = result.attempts > 0,
-         .finished = result.has_verdict() ? result.finished : header.began,
-         .fingerprint = result.conditions.fingerprint,
-         .run = std::string(file_name(run.folder)),
-         .folder = printable_line(header.folder),
-         .result = lend ? std::shared_ptr<const Result>(std::shared_ptr<void>(), &result)
-                        : std::make_shared<Result>(result)});
-  };
-  for (const Result& result : run.superseded) add_result(result, is_borrowed);
-  for (const Result& result : run.record.results) add_result(result, is_borrowed);
-  for (const std::string& root : header.roots) roots_.insert(printable_line(root));
-  if (!run.record.unselected) return;
-  // Until its own shard has run, such a sample is a hole in the results.
-  for (const Unselected& sample : *run.record.unselected) {
-    if (sample.shard > 0 && samples_[key_of(header.label, sample.identity.key())].empty())
-      add_result({.id = sample.id, .identity = sample.identity}, false);
-  }
-  update_listing(run.record);
-}
-
-void History::add(const std::string& key, Entry entry) {
-  Entries& entries = samples_[key];
-  if (entry.status == Status::NotRun) {
-    // The run was to replace the verdict. A pass stands in only under the conditions that the run would have had.
-    std::erase_if(entries, [&](const Entry& old) {
-      if (old.status == Status::Failed || age_order(old) > entry.finished) return false;
-      const Conditions before = result_of(old, "", old.folder).conditions;
-      return !before.has_key_of(entry.result->conditions) || !files_.are_current(before.inputs);
-    });
-    for (Entry& old : entries) old.is_retired = false;
-    if (entries.empty()) entries.push_back(std::move(entry));
+void History::read() {
+  entries_.clear();
+  searches_.clear();
+  stamp_ = file_stamp(path_);
+  std::ifstream file(path_);
+  std::string line;
+  if (is_link(path_) || !std::getline(file, line)) return;
+  if (trim(line) != kHistoryHeader) {
+    problem_ = shown_path(path_) + " is damaged, or was written by a newer sample-runner; remove it to start anew";
     return;
   }
-  std::erase_if(entries, [&](const Entry& old) {
-    return old.status == Status::NotRun || (age_order(old) <= entry.finished && !outlasts(old, entry));
-  });
-  // Runs that overlap in time may be added in any order.
-  const auto older = std::ranges::find_if(entries, [&](const Entry& old) { return age_order(old) <= entry.finished; });
-  if (std::all_of(entries.begin(), older, [&](const Entry& newer) { return outlasts(entry, newer); }))
-    entries.insert(older, std::move(entry));
+  Relocation relocation;
+  while (std::getline(file, line)) read_line(line, relocation);
 }
 
-void History::update_listing(const RunRecord& record) {
-  const RunHeader& header = record.header;
-  std::unordered_set<std::string> unselected;
-  for (const Unselected& sample : *record.unselected) unselected.insert(key_of(header.label, sample.identity.key()));
-  std::unordered_set<const Entries*> planned;
-  for (const Result& result : record.results) planned.insert(&samples_[key_of(header.label, result.identity.key())]);
-  for (const std::string& root : header.roots) {
-    for_each_under(samples_, header.label, root, [&](const std::string& key, Entries& entries) {
-      const bool is_listed = planned.contains(&entries) || unselected.contains(key);
-      for (Entry& entry : entries) entry.is_retired = !is_listed && entry.finished <= header.began;
-    });
+void History::read_line(std::string_view line, Relocation& relocation) {
+  const std::vector<std::string_view> fields = split(line.substr(0, line.find('\r')), '\t');
+  const auto number = [&](size_t field) { return parse_number<uint64_t>(fields[field]).value_or(0); };
+  const auto time = [&](size_t field) { return parse_number<WallTime>(fields[field]).value_or(0); };
+  if (fields.size() == 2 && fields[0] == "results") {
+    relocation = {fields[1], printable_line(real_path(store_.folder()))};
+  } else if (fields.size() == 5 && fields[0] == "search" && searches_.size() < kMostSearches) {
+    searches_.push_back({std::string(fields[1]), number(2), relocation(fields[3]), time(4)});
+  } else if (fields.size() == 9 && fields[0] == "sample") {
+    const std::string file = relocation(fields[2]);
+    entries_.try_emplace(std::string(fields[1]).append("\t").append(file).append(fields[3]),
+                         Entry{std::string(fields[8]), time(4), time(5), number(6), file.size(), fields[7] == "1"});
   }
 }
 
-std::vector<const Entry*> History::verdicts(const std::string& label, std::string_view identity_key) const {
-  std::vector<const Entry*> found;
-  const auto sample = samples_.find(key_of(label, identity_key));
-  if (sample == samples_.end()) return found;
-  for (const Entry& entry : sample->second) found.push_back(&entry);
-  return found;
-}
-
-Result History::result_of(const Entry& entry, const std::string& label, const std::string& folder) const {
-  // The name of no run, so that each log is looked for in the run that its line names.
-  Result result = entry.result ? *entry.result
-                               : parse_result_line(entry.line, {folder_ + "/runs/-", entry.folder}, archived_sets_)
-                                     .value_or(Result{.id = "(a damaged line of verdicts.tsv)"});
-  result.label = label;
-  if (entry.folder != printable_line(folder)) result.rebase(entry.folder, folder);
-  return result;
-}
-
-Strings History::samples_around(const std::string& label, const Strings& roots) const {
-  Strings keys;
-  std::set<std::string> wider;
-  for (const std::string& root : roots) {
-    std::string outermost = printable_line(root);
-    for (std::string folder = outermost; folder.size() > 1;) {
-      folder = parent_folder(folder);
-      if (roots_.contains(folder)) outermost = folder;
+void History::write() const {
+  replace_file_in_pieces(path_, [&](const TextSink& write) {
+    write(fmt::format("{}\nresults\t{}\n", kHistoryHeader, printable_line(real_path(store_.folder()))));
+    for (const Search& search : searches_)
+      write(fmt::format("search\t{}\t{}\t{}\t{}\n", search.label, search.flags, search.root, search.last_made));
+    const WallTime oldest = wall_time() - kForgottenAfter;
+    for (const auto& [text, entry] : entries_) {
+      const std::string_view key = text;
+      const size_t end = key.find('\t') + 1 + entry.file_size;
+      if (entry.last_seen < oldest) continue;
+      write(fmt::format("sample\t{}\t{}\t{}\t{}\t{}\t{:d}\t{}\n", key.substr(0, end), key.substr(end), entry.finished,
+                        entry.last_seen, entry.searches, entry.is_added, entry.marks));
     }
-    wider.insert(std::move(outermost));
-  }
-  for (const std::string& root : wider) {
-    for_each_under(samples_, label, root, [&](const std::string& key, const Entries& entries) {
-      if (!entries.empty() && !entries.front().is_retired) keys.push_back(key.substr(key.find('\t') + 1));
-    });
-  }
-  return keys;
+  });
 }
 
-void History::prune(const Store& store, Kinds kinds) {
-  const Strings expired = store.expired_runs();
-  if (expired.empty()) return;
-  // On a file system without locks, runners that share the folder go on unprotected.
-  const Fd lock(::open(store.folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  ::flock(lock.get(), LOCK_EX);
-  History archive(store.folder());
-  archive.read_archive(true);
-  const auto is_archived = [&](const std::string& run) {
-    return archive.journal_stamps_[std::string(file_name(run))] == file_stamp(journal_path(run));
-  };
-  // The archive takes in every run at once, so it is rewritten at one run in ten.
-  if (!std::ranges::all_of(expired, is_archived)) History(store).write_archive();
-  for (const std::string& run : expired) Store::remove_run(run, kinds);
+History::Coverage History::add_searches(const RunRecord& record) {
+  const std::string label = printable_line(record.header.label);
+  const auto is_alike = [&](const Search& search) { return search.label == label && search.flags == flags_; };
+  Coverage coverage;
+  for (const Search& search : searches_) {
+    if (is_alike(search)) coverage.known_roots.push_back(search.root);
+  }
+  for (const std::string& given : record.header.roots) {
+    if (!record.unselected || !is_folder(given) || coverage.folders.size() == kMostSearches) continue;
+    const Search search{label, flags_, printable_line(given), record.header.began};
+    auto place =
+        std::ranges::find_if(searches_, [&](const Search& old) { return is_alike(old) && old.root == search.root; });
+    if (place == searches_.end() && searches_.size() < kMostSearches) {
+      place = searches_.emplace(searches_.end());
+    } else if (place == searches_.end()) {
+      place = std::ranges::min_element(searches_, {}, &Search::last_made);
+      for (auto& entry : entries_) entry.second.searches &= ~bit_at(static_cast<size_t>(place - searches_.begin()));
+    }
+    *place = search;
+    coverage.folders.emplace_back(search.root, bit_at(static_cast<size_t>(place - searches_.begin())));
+  }
+  return coverage;
+}
+
+History::Entry& History::note(const RunHeader& header, const Identity& identity, const Coverage& coverage) {
+  const std::string file = printable_line(identity.file);
+  const auto [place, is_new] =
+      entries_.try_emplace(printable_line(header.label) + '\t' + file + printable_line(identity.suffix));
+  Entry& entry = place->second;
+  // A file that is named may be one that its folder's search passes over.
+  if (is_new &&
+      std::ranges::any_of(coverage.known_roots, [&](const std::string& root) { return lies_under(file, root); }))
+    entry.is_added = !has(header.roots, identity.file) || is_folder(identity.file);
+  for (const auto& [root, bit] : coverage.folders) entry.searches |= lies_under(file, root) ? bit : 0;
+  entry.file_size = file.size();
+  entry.last_seen = header.began;
+  entry.is_listed = true;
+  return entry;
+}
+
+std::vector<History::Entry*> History::note_all(const RunRecord& record, std::set<GoneSample>& gone) {
+  const RunHeader& header = record.header;
+  const Coverage coverage = add_searches(record);
+  std::vector<Entry*> own;
+  own.reserve(record.results.size());
+  for (const Result& result : record.results) own.push_back(&note(header, result.identity, coverage));
+  if (!record.unselected) return own;
+  for (const Unselected& sample : *record.unselected) note(header, sample.identity, coverage);
+
+  const std::string label = printable_line(header.label) + '\t';
+  std::erase_if(entries_, [&](const auto& item) {
+    const Entry& entry = item.second;
+    if (entry.is_listed || !item.first.starts_with(label)) return false;
+    const std::string key = item.first.substr(label.size());
+    const bool has_gone = std::ranges::any_of(coverage.folders, [&](const auto& folder) {
+      return lies_under(key, folder.first) && ((entry.searches & folder.second) != 0 ||
+                                               (!contains(key, "\\") && !exists(key.substr(0, entry.file_size))));
+    });
+    const std::string_view file = std::string_view(key).substr(0, entry.file_size);
+    if (has_gone) gone.insert({std::string(relative_to(file, header.folder)) + key.substr(file.size()), header.label});
+    return has_gone;
+  });
+  return own;
+}
+
+/// For results that a version without this file stored.
+void History::recall_last_verdicts(const RunRecord& record) {
+  const RunHeader& header = record.header;
+  try {
+    const LastVerdicts last_verdicts(store_);
+    for (const Result& result : record.results) {
+      const auto verdicts = last_verdicts.verdicts(header.label, result.identity.key());
+      if (verdicts.empty()) continue;
+      const Result last = last_verdicts.result_of(*verdicts.front(), header.label, header.folder);
+      const std::optional<Mark> mark = mark_of(last);
+      if (!mark || last.awaits_retry) continue;
+      Entry& entry = note(header, result.identity, {});
+      add_mark(entry.marks, *mark);
+      entry.finished = last.finished;
+    }
+  } catch (const UsageError& error) {
+    problem_ = error.what();
+  }
+}
+
+void History::compare(RunRecord& record) {
+  if (stamp_ == 0 && entries_.empty() && !store_.runs().empty()) recall_last_verdicts(record);
+  const std::vector<Entry*> own = note_all(record, record.gone);
+  for (size_t i = 0; i < own.size(); ++i)
+    record.results[i].past = {.history = own[i]->marks, .is_added = own[i]->is_added};
+}
+
+void History::save(const RunRecord& record) {
+  const Fd lock = store_.lock();
+  if (file_stamp(path_) != stamp_) read();
+  if (!problem_.empty()) return;
+  std::set<GoneSample> gone;
+  const std::vector<Entry*> own = note_all(record, gone);
+  const WallTime now = wall_time();
+  for (size_t i = 0; i < own.size(); ++i) {
+    const Result& result = record.results[i];
+    Entry& entry = *own[i];
+    const std::optional<Mark> mark = mark_of(result);
+    // A resumed run has verdicts that are here already.
+    if (!mark || (result.finished <= entry.finished && entry.finished <= now)) continue;
+    add_mark(entry.marks, *mark);
+    entry.finished = result.finished;
+    entry.is_added = false;
+  }
+  write();
 }
 
 }  // namespace sr

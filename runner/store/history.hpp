@@ -1,74 +1,67 @@
 #pragma once
 
-#include <map>
-#include <set>
-#include <span>
+#include <unordered_map>
 
-#include "store/format.hpp"
+#include "store/relocation.hpp"
 #include "store/store.hpp"
 
 namespace sr {
 
-/// Each sample's last verdict in one results folder, for each label. It comes from the journals, and for runs that
-/// have been pruned from the archive, verdicts.tsv. A sample keeps its verdict until it runs again.
+/// history.tsv: each sample's recent verdicts and times, and the PATHs under which it was found. It is the baseline
+/// of a run that is given no other. docs/results.md describes the format.
 class History {
  public:
-  /// What is known of one sample under one pair of tools.
-  struct Entry {
-    std::string tools;
-    Status status = Status::NotRun;  ///< NotRun if it was to run and never did
-    bool is_retired = false;         ///< the last look at its PATH did not find it
-    bool has_run = false;            ///< false for a verdict that planning gave
-    WallTime finished = 0;
-    uint64_t fingerprint = 0;
-    std::string run;     ///< the name of the run that it comes from
-    std::string folder;  ///< that its id is relative to
-    /// The whole result, or else its line and the keys of its inputs, since most archived ones are never looked at.
-    std::shared_ptr<const Result> result;
-    std::string line;
-    std::string input_keys;
+  /// `flags` stands for those of the run's flags that decide which samples there are.
+  History(Store store, uint64_t flags);
 
-    /// Whether it only stands for a sample of another shard.
-    bool is_placeholder() const { return fingerprint == 0; }
-  };
-  using Entries = std::vector<Entry>;
+  /// Why the file cannot be used, if so. It is then left as it is.
+  const std::string& problem() const { return problem_; }
 
-  /// Runs in `already_read` are not read again, and must outlive it. Throws UsageError if a format is too new.
-  explicit History(const Store& store, std::span<const StoredRun> already_read = {});
-
-  /// The sample's last verdict, and after it the earlier failures that it does not clear. Empty if no run
-  /// was ever to cover the sample.
-  std::vector<const Entry*> verdicts(const std::string& label, std::string_view identity_key) const;
-
-  /// With its id relative to `folder`.
-  Result result_of(const Entry& entry, const std::string& label, const std::string& folder) const;
-
-  /// The identity keys of the samples under `roots`, or under an earlier PATH that holds one of those.
-  Strings samples_around(const std::string& label, const Strings& roots) const;
-
-  size_t damaged_lines() const { return damaged_lines_; }
-
-  /// Removes the store's expired runs, and keeps their verdicts.
-  static void prune(const Store& store, Kinds kinds);
+  /// Sets each result's `past`, and the record's `gone`.
+  void compare(RunRecord& record);
+  /// Adds the run to the file, as that is by now.
+  void save(const RunRecord& record);
 
  private:
-  void add(const StoredRun& run, bool is_borrowed);
-  void add(const std::string& key, Entry entry);
-  void update_listing(const RunRecord& record);
-  void forget_run(const std::string& name);
+  /// A folder that has been listed whole. What it lacks now has gone only if the same search found it before.
+  struct Search {
+    std::string label;
+    uint64_t flags = 0;
+    std::string root;
+    WallTime last_made = 0;
+  };
+  struct Entry {
+    std::string marks;
+    WallTime finished = 0;  ///< of the last mark
+    WallTime last_seen = 0;
+    uint64_t searches = 0;   ///< a bit for each that found it
+    size_t file_size = 0;    ///< how much of its key, after the label, names its file
+    bool is_added = false;   ///< and has had no verdict since
+    bool is_listed = false;  ///< by this run; not stored
+  };
+  using Entries = std::unordered_map<std::string, Entry>;  ///< by label and identity key, with a tab between
+  /// A run's own searches.
+  struct Coverage {
+    std::vector<std::pair<std::string, uint64_t>> folders;  ///< each with its bit
+    Strings known_roots;                                    ///< of earlier searches with its label and flags
+  };
 
-  // In archive.cpp.
-  void read_archive(bool runs_only);
-  void write_archive() const;
-  explicit History(std::string folder) : folder_(std::move(folder)) {}
+  void read();
+  void read_line(std::string_view line, Relocation& relocation);
+  void write() const;
+  void recall_last_verdicts(const RunRecord& record);
+  Coverage add_searches(const RunRecord& record);
+  Entry& note(const RunHeader& header, const Identity& identity, const Coverage& coverage);
+  /// Notes all that the run found, and takes out what has gone. Returns the entries of its results.
+  std::vector<Entry*> note_all(const RunRecord& record, std::set<GoneSample>& gone);
 
-  std::string folder_;
-  std::map<std::string, Entries> samples_;  ///< by label and identity key, printable, with a tab between
-  std::set<std::string> roots_;
-  std::map<std::string, uint64_t> journal_stamps_;  ///< of the runs that it covers, by name
-  FileSets archived_sets_;
-  FileStates files_;
-  size_t damaged_lines_ = 0;
+  Store store_;
+  uint64_t flags_;
+  std::string path_;
+  std::string problem_;
+  uint64_t stamp_ = 0;  ///< of the file when it was read
+  std::vector<Search> searches_;
+  Entries entries_;
 };
 
 }  // namespace sr

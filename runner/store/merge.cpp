@@ -40,6 +40,19 @@ void find_missing_shards(const std::vector<FolderSnapshot>& snapshots, Merged& m
   merged.record.missing_shards.assign(missing.begin(), missing.end());
 }
 
+void check_cuts(const std::vector<FolderSnapshot>& snapshots, Merged& merged) {
+  std::map<std::string, const FolderSnapshot*> first;
+  for (const FolderSnapshot& snapshot : snapshots) {
+    if (snapshot.shards.empty()) continue;
+    const FolderSnapshot& other = *first.try_emplace(snapshot.record.header.label, &snapshot).first->second;
+    if (other.record.header.cut == snapshot.record.header.cut) continue;
+    merged.warnings.push_back(fmt::format(
+        "{} and {} were not cut by the same --durations, so samples may be in neither", other.source, snapshot.source));
+    merged.is_damaged = true;
+    return;
+  }
+}
+
 /// Whether both are runs in one results folder, and the later one went over some samples again, as after a fix.
 bool is_rerun(const FolderSnapshot& later, const FolderSnapshot& earlier) {
   const auto runs_folder = [](const FolderSnapshot& snapshot) {
@@ -113,7 +126,7 @@ class Merger {
 
 }  // namespace
 
-Merged load_merged(const Strings& folders) {
+Merged load_merged(const Strings& folders, const Baseline* baseline) {
   Merged merged;
   std::vector<FolderSnapshot> snapshots;
   for (const std::string& given : folders) {
@@ -125,7 +138,13 @@ Merged load_merged(const Strings& folders) {
   RunRecord& record = merged.record;
   record.header = snapshots.back().record.header;
   find_missing_shards(snapshots, merged);
-  for (const FolderSnapshot& snapshot : snapshots) record.seconds += snapshot.record.seconds;
+  check_cuts(snapshots, merged);
+  for (FolderSnapshot& snapshot : snapshots) {
+    const auto warning = baseline != nullptr ? baseline->compare(snapshot.record) : std::nullopt;
+    if (warning && !has(merged.warnings, *warning)) merged.warnings.push_back(*warning);
+    record.seconds += snapshot.record.seconds;
+    record.gone.merge(snapshot.record.gone);
+  }
   if (snapshots.size() == 1) {
     record.results = std::move(snapshots.front().record.results);
     return merged;
@@ -134,6 +153,7 @@ Merged load_merged(const Strings& folders) {
   for (FolderSnapshot& snapshot : snapshots) {
     for (Result& result : snapshot.record.results) merger.add(std::move(result), snapshot);
   }
+  for (const Result& result : record.results) record.gone.erase({result.id, result.label});
   merger.label_duplicates();
   std::ranges::stable_sort(record.results, {}, [](const Result& result) { return std::tie(result.id, result.label); });
   return merged;

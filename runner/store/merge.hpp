@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/record.hpp"
+#include "store/baseline.hpp"
 
 namespace sr {
 
@@ -14,6 +14,7 @@ struct Merged {
 /// One record from stored results. Each of `folders` is a run, or a results folder, which stands for the last verdicts
 /// on the samples of its newest run, for each label. A later verdict takes the place of an earlier one, but never of
 /// one from another leg or of a failure under other conditions. Throws UsageError if a folder holds no results.
-Merged load_merged(const Strings& folders);
+/// A `baseline` takes the place of what each run was compared with.
+Merged load_merged(const Strings& folders, const Baseline* baseline = nullptr);
 
 }  // namespace sr

@@ -11,6 +11,12 @@ void Result::rebase(const std::string& from, const std::string& to) {
   if (!reproduce.empty()) reproduce.insert(0, "cd " + shell_quote(from) + " && ");
 }
 
+bool lies_under(std::string_view key, std::string_view root) {
+  if (!key.starts_with(root)) return false;
+  key.remove_prefix(root.size());
+  return root.ends_with('/') || key.empty() || key.starts_with('/') || key.starts_with('[') || key.starts_with("::");
+}
+
 Totals RunRecord::totals() const {
   Totals totals;
   for (const Result& result : results) {

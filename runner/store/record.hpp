@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,15 @@ struct Conditions {
   }
 };
 
+/// What a result is compared with.
+struct Past {
+  std::string history;                  ///< its earlier verdicts in this results folder, as marks
+  std::optional<std::string> baseline;  ///< its mark in a --baseline, if there is one; empty if that has no verdict
+  bool is_added = false;                ///< the baseline would have had it, and does not
+
+  const std::string& compared() const { return baseline ? *baseline : history; }
+};
+
 /// All that is kept of one sample. Until it has a verdict, its cause is NotRun.
 struct Result {
   std::string id;
@@ -60,6 +70,7 @@ struct Result {
   bool warm = false;       ///< as in Outcome
   WallTime finished = 0;
   bool awaits_retry = false;  ///< it is a failed attempt, and the run ended before the next one did
+  Past past;
 
   Status status() const { return verdict.status(); }
   bool has_verdict() const { return status() != Status::NotRun; }
@@ -85,7 +96,20 @@ struct RunHeader {
   std::string label;
   Strings roots;  ///< `paths`, spelled as in identities
   WallTime began = 0;
+  uint64_t cut = 0;  ///< a hash of the durations that its shard was cut by; 0 if by ids alone
 };
+
+/// A sample that the baseline has, and that was looked for and not found.
+struct GoneSample {
+  std::string id;
+  std::string label;
+
+  std::string name() const { return label.empty() ? id : id + " (" + label + ")"; }
+  auto operator<=>(const GoneSample&) const = default;
+};
+
+/// Whether the identity key of a sample, or its id made absolute, is that of `root` or of something below it.
+bool lies_under(std::string_view key, std::string_view root);
 
 struct Totals {
   size_t passed = 0;
@@ -104,6 +128,7 @@ struct RunRecord {
   std::optional<std::vector<Unselected>> unselected;  ///< as in Selected
   /// By position in `results`: the failure that a sample was being retried after when the run was last stopped.
   std::map<size_t, Verdict> interrupted_retries;
+  std::set<GoneSample> gone;
 
   Totals totals() const;
 };

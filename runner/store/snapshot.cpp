@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "store/history.hpp"
+#include "store/last_verdicts.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 
@@ -48,8 +48,9 @@ std::string print_of(const RunHeader& header, int shard) {
 
 class Overlay {
  public:
-  Overlay(const History& history, const RunRecord& newest) : history_(history), newest_(newest) {
+  Overlay(const LastVerdicts& last_verdicts, const RunRecord& newest) : last_verdicts_(last_verdicts), newest_(newest) {
     snapshot_.record.header = newest.header;
+    snapshot_.record.unselected = newest.unselected;
   }
 
   /// False for a shard from an earlier round, which must not stand in for one that never ran.
@@ -58,10 +59,11 @@ class Overlay {
     if (print_of(run.header, shard.index) != print_of(newest_.header, shard.index)) return false;
     if (shard.count > 1) snapshot_.shards.push_back(shard);
     snapshot_.record.seconds += run.seconds;
+    snapshot_.record.gone.insert(run.gone.begin(), run.gone.end());
     for (const Result& own : run.results) {
       const std::string key = printable_line(own.identity.key());
       if (!seen_.insert(key).second) continue;
-      const auto verdicts = history_.verdicts(run.header.label, key);
+      const auto verdicts = last_verdicts_.verdicts(run.header.label, key);
       // What an unfinished run never reached is a hole, which an earlier pass does not fill.
       const bool is_replaced =
           !verdicts.empty() && verdicts[0]->status != Status::NotRun &&
@@ -81,8 +83,8 @@ class Overlay {
       }
     }
     const size_t before = snapshot_.record.results.size();
-    for (const std::string& key : history_.samples_around(newest_.header.label, newest_.header.roots)) {
-      if (seen_.insert(key).second) add_verdicts(history_.verdicts(newest_.header.label, key), 0);
+    for (const std::string& key : last_verdicts_.samples_around(newest_.header.label, newest_.header.roots)) {
+      if (seen_.insert(key).second) add_verdicts(last_verdicts_.verdicts(newest_.header.label, key), 0);
     }
     return snapshot_.record.results.size() - before;
   }
@@ -91,11 +93,11 @@ class Overlay {
   bool has_earlier_failures() const { return has_earlier_failures_; }
 
  private:
-  void add_verdicts(const std::vector<const History::Entry*>& verdicts, size_t first) {
+  void add_verdicts(const std::vector<const LastVerdicts::Entry*>& verdicts, size_t first) {
     const RunHeader& header = newest_.header;
     for (size_t i = first; i < verdicts.size(); ++i) {
       Result& result =
-          snapshot_.record.results.emplace_back(history_.result_of(*verdicts[i], header.label, header.folder));
+          snapshot_.record.results.emplace_back(last_verdicts_.result_of(*verdicts[i], header.label, header.folder));
       if (i == 0) continue;
       result.label = trim(
           header.label + " " +
@@ -104,16 +106,16 @@ class Overlay {
     }
   }
 
-  const History& history_;
+  const LastVerdicts& last_verdicts_;
   const RunRecord& newest_;
   FolderSnapshot snapshot_;
   std::unordered_set<std::string> seen_;
   bool has_earlier_failures_ = false;
 };
 
-FolderSnapshot overlay(const History& history, const RunRecord& newest, const std::vector<StoredRun>& runs,
+FolderSnapshot overlay(const LastVerdicts& last_verdicts, const RunRecord& newest, const std::vector<StoredRun>& runs,
                        Merged& merged) {
-  Overlay overlay(history, newest);
+  Overlay overlay(last_verdicts, newest);
   for (const StoredRun& run : runs) {
     const RunHeader& header = run.record.header;
     if (header.label == newest.header.label && !overlay.add_run(run.record))
@@ -145,17 +147,17 @@ std::vector<FolderSnapshot> load_snapshots(const std::string& given, Merged& mer
   }
   const Store store(folder);
   const std::vector<StoredRun> runs = read_runs(newest_runs(store), merged.warnings);
-  const History history(store, runs);
-  if (history.damaged_lines() > 0) {
+  const LastVerdicts last_verdicts(store, runs);
+  if (last_verdicts.damaged_lines() > 0) {
     merged.warnings.push_back(
         fmt::format("{}/verdicts.tsv has {}, so verdicts may be lost; remove it and run all samples", given,
-                    counted(history.damaged_lines(), "damaged line")));
+                    counted(last_verdicts.damaged_lines(), "damaged line")));
     merged.is_damaged = true;
   }
   std::set<std::string> labels;
   for (const StoredRun& run : runs) {
     if (labels.insert(run.record.header.label).second)
-      snapshots.emplace_back(overlay(history, run.record, runs, merged)).source = given;
+      snapshots.emplace_back(overlay(last_verdicts, run.record, runs, merged)).source = given;
   }
   return snapshots;
 }

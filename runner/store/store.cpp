@@ -1,6 +1,8 @@
 #include "store/store.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -96,6 +98,12 @@ Strings Store::expired_runs() const {
     if (age >= kRunsKept && !is_newest_of_kind && !is_in_progress(all[age])) expired.push_back(all[age]);
   }
   return expired;
+}
+
+Fd Store::lock() const {
+  Fd folder(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  ::flock(folder.get(), LOCK_EX);
+  return folder;
 }
 
 Durations Store::durations() const {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "store/record.hpp"
+#include "util/fd.hpp"
 
 namespace sr {
 
@@ -38,6 +39,9 @@ class Store {
   Strings expired_runs() const;
   /// It removes only files that a runner wrote.
   static void remove_run(const std::string& run, Kinds kinds);
+
+  /// Keeps other runners from rewriting the folder's files. On a file system without locks, it does nothing.
+  Fd lock() const;
 
   Durations durations() const;
   void add_durations(const RunRecord& record) const;

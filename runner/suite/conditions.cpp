@@ -35,6 +35,7 @@ ConditionsBuilder::ConditionsBuilder(Facts& facts, const SuiteOptions& suite, co
     if (bears_on_verdicts(name)) hash.add(name).add(value);
   }
   for (const Cause cause : options.forbidden_skips) hash.add(to_string(cause));
+  if (options.forbids_new_skips) hash.add("--fail-on-new-skip");
   common_ = hash.value();
 }
 

@@ -7,6 +7,7 @@
 
 #include "ctest/ctest.hpp"
 #include "engine/recipe_builder.hpp"
+#include "impact/impact.hpp"
 #include "machine/cores.hpp"
 #include "plan/expand.hpp"
 #include "plan/links.hpp"
@@ -166,6 +167,11 @@ Suite find_suite(const SuiteOptions& options, Machine& machine, const std::optio
                [&](const Variant& binary) { return list_cases(binary, options.selection, machine, suite.case_cache); });
     if (add_files_outside(options.paths, files_named_by_after(all), further_files)) continue;
     link_variants(all);
+    if (const std::string& ref = options.selection.changed_since; !ref.empty()) {
+      const GitChanges changes = read_git_changes(options.paths, ref, options.own_files);
+      for (std::string& note : mark_affected(all, changes, options.config.config))
+        suite.notices.push_back({Notice::Level::Note, std::move(note)});
+    }
     select_variants(std::move(all), rules, options, suite);
 
     std::set<const Sample*> needed;
@@ -191,6 +197,9 @@ std::vector<Plan> plan_suite(Suite& suite, const SuiteOptions& options, Facts& f
   plans.reserve(suite.selected.variants.size());
   for (Variant& variant : std::exchange(suite.selected.variants, {}))
     plans.push_back(make_plan(std::move(variant), options.plan, probed));
+  for (Plan& plan : plans) {
+    if (!plan.change.empty()) plan.why.insert(plan.why.begin(), plan.change);
+  }
   interrupt::throw_if_requested();
 
   const auto forced =

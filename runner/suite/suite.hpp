@@ -20,6 +20,7 @@ struct SuiteOptions {
   Assignments overrides;  ///< flags that stand for a rule's key
   Kinds kinds;
   std::string case_folder;  ///< for the lists of cases
+  Strings own_files;  ///< the results folder, and reports that are read or written: no change to them affects a sample
   Wrappers wrappers;
   Selection selection;
   PlanFlags plan;

@@ -1,0 +1,114 @@
+#include "impact/git.hpp"
+
+#include <algorithm>
+
+#include "impact/file_roles.hpp"
+#include "keeper/keeper.hpp"
+#include "util/environment.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/path.hpp"
+
+namespace sr {
+namespace {
+
+Captured git(const std::string& folder, Strings arguments) {
+  constexpr Seconds kDeadline{300};
+  constexpr size_t kMostOutput = size_t{1} << 30U;
+  Environment environment = current_environment();
+  // A hook gets these as paths that are relative to another folder.
+  for (const char* name : {"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"}) environment.erase(name);
+  environment["GIT_OPTIONAL_LOCKS"] = "0";
+  environment["GIT_LITERAL_PATHSPECS"] = "1";
+  const std::optional<std::string> program = find_program("git", environment);
+  if (!program) throw MachineError("--changed-since needs git, which is not on PATH");
+  arguments.insert(arguments.begin(), *program);
+  return capture({std::move(arguments), folder, std::move(environment)}, kDeadline, kMostOutput);
+}
+
+/// The paths that the command prints, each ended by NUL.
+Strings git_paths(const std::string& top, const Strings& arguments) {
+  const Captured answer = git(top, arguments);
+  if (!answer.ok() || answer.cut) throw MachineError("git " + arguments.front() + " failed: " + answer.failure());
+  Strings paths;
+  for (const std::string_view path : split(answer.out, '\0')) {
+    if (!path.empty()) paths.push_back(normal_path(join_path(top, path)));
+  }
+  return paths;
+}
+
+std::string top_of(const std::string& folder) {
+  const Captured answer = git(folder, {"rev-parse", "--show-toplevel"});
+  if (answer.ok() && answer.out.ends_with('\n')) return real_path(answer.out.substr(0, answer.out.size() - 1));
+  throw UsageError("--changed-since: git cannot read " + shown_path(folder) + ": " +
+                   (answer.err.empty() ? answer.failure() : std::string(split_lines(answer.err).front())));
+}
+
+std::string find_base(const std::string& top, const std::string& ref, Strings& notes) {
+  const auto is_shallow = [&] { return trim(git(top, {"rev-parse", "--is-shallow-repository"}).out) == "true"; };
+  const Captured commit =
+      ref.starts_with('-') ? Captured() : git(top, {"rev-parse", "--verify", "--quiet", ref + "^{commit}"});
+  if (!commit.ok()) {
+    throw UsageError("--changed-since: git has no commit '" + ref + "'" +
+                     (is_shallow() ? "; this clone is shallow, so fetch it, or run 'git fetch --unshallow'" : ""));
+  }
+  const std::string named(trim(commit.out));
+  if (const Captured base = git(top, {"merge-base", named, "HEAD"}); base.ok()) return std::string(trim(base.out));
+  notes.push_back("HEAD and " + ref + " share no history" + (is_shallow() ? " in this shallow clone" : "") +
+                  ", so every file that differs between them counts as changed");
+  return named;
+}
+
+void add_deleted_programs(const std::string& top, const std::string& base, GitChanges& changes) {
+  constexpr size_t kMostAsked = 1000;
+  Strings command{"grep", "-l", "-z", "-i", "-E", "--no-color", R"((^|[^[:alnum:]_])main *\(|^ *program )", base, "--"};
+  const size_t size = command.size();
+  for (const std::string& path : changes.changed) {
+    if (command.size() < kMostAsked && is_inside(path, top) && role_of(path) == FileRole::Source && !exists(path))
+      command.emplace_back(relative_to(path, top));
+  }
+  if (command.size() == size) return;
+  const Captured found = git(top, command);
+  for (const std::string_view line : split(found.out, '\0')) {
+    if (line.starts_with(base + ":")) changes.deleted_programs.insert(join_path(top, line.substr(base.size() + 1)));
+  }
+}
+
+}  // namespace
+
+std::string as_git_spells(const std::string& path) {
+  return join_path(real_path(std::string(parent_folder(path))), file_name(path));
+}
+
+GitChanges read_git_changes(const Strings& paths, const std::string& ref, const Strings& ignored) {
+  std::set<std::string> folders;
+  for (const std::string& given : paths) {
+    const std::string path = absolute_path(given);
+    folders.emplace(is_folder(path) ? path : parent_folder(path));
+  }
+  if (folders.empty()) folders.insert(current_folder());
+  std::set<std::string> tops;
+  for (const std::string& folder : folders) tops.insert(top_of(folder));
+
+  GitChanges changes;
+  for (const std::string& top : tops) {
+    const std::string base = find_base(top, ref, changes.notes);
+    for (const Strings& command : {Strings{"diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", base, "--"},
+                                   Strings{"ls-files", "--others", "--exclude-standard", "-z"}}) {
+      for (std::string& path : git_paths(top, command)) changes.changed.insert(std::move(path));
+    }
+    for (std::string& path : git_paths(top, {"ls-files", "-z"})) changes.files.insert(std::move(path));
+    add_deleted_programs(top, base, changes);
+  }
+  for (const std::string& given : ignored) {
+    const std::string own = as_git_spells(absolute_path(given));
+    // As with "--results .".
+    if (std::ranges::any_of(folders, [&](const std::string& folder) { return is_inside(real_path(folder), own); }))
+      continue;
+    std::erase_if(changes.changed, [&](const std::string& path) { return is_inside(path, own); });
+  }
+  changes.files.insert(changes.changed.begin(), changes.changed.end());
+  return changes;
+}
+
+}  // namespace sr
