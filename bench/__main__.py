@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import cluster, endurance, growth, notebooks, peers, real, scale, speed, stacks
+from . import cluster, endurance, growth, history, notebooks, peers, real, scale, speed, stacks
 
 BENCHMARKS: dict[str, Callable[[Path, int], bool]] = {
     "scipy": speed.scipy,
@@ -22,6 +22,8 @@ BENCHMARKS: dict[str, Callable[[Path, int], bool]] = {
     "single": speed.single,
     "list": scale.listing,
     "growth": growth.growth,
+    "history": history.history,
+    "shards": history.shards,
     "schedule": scale.schedule,
     "srun": cluster.srun,
     "flood": endurance.flood,

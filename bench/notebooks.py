@@ -19,7 +19,7 @@ def notebooks(folder: Path, rounds: int) -> bool:
     (folder / "samples").mkdir()
     for number in range(30):
         sources = [IMPORTS, *(body.format(n=number + 1) for body in BODIES[number % len(BODIES)])]
-        cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+        cell: dict[str, object] = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
         cells = [cell | {"source": source} for source in sources]
         notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}
         (folder / f"samples/n{number:02}.ipynb").write_text(json.dumps(notebook))

@@ -160,7 +160,7 @@ Result read_result(const Json& line, const LineContext& context, const FileSets&
   }
   for (const Json& warning : line.value("warnings", Json::array()))
     result.warnings.push_back(
-        {warning.at("text"), context.relocation(warning.at("file")), warning.at("line"), warning.value("own", false)});
+        {warning.at("text"), context.relocation(warning.at("file").get<std::string>()), warning.at("line"), warning.value("own", false)});
   result.past = {.history = line.value("history", ""), .is_added = line.value("added", false)};
   if (line.contains("baseline")) result.past.baseline = line["baseline"].get<std::string>();
   result.conditions.lacks_inputs = line.value("lacks_inputs", false);

@@ -87,7 +87,8 @@ class Notebook:
     async def _run_cells(self) -> BaseException | None:
         import asyncio
 
-        for self._cell in self._cells:
+        for cell in self._cells:
+            self._cell = cell
             error = await self._kernel.run(self._cell.source, self._cell.file)
             try:
                 if self._figures is not None and (error is None or "raises-exception" in self._cell.tags):

@@ -22,5 +22,7 @@ def show_deprecations(folders: list[str]) -> None:
     filters: list[object] = vars(warnings)["filters"]
     default = ("ignore", None, DeprecationWarning, None, 0)
     place = filters.index(default) if default in filters else len(filters)
-    filters[place:place] = [("default", None, kind, modules, 0) for kind in (DeprecationWarning, PendingDeprecationWarning)]
+    filters[place:place] = [
+        ("default", None, kind, modules, 0) for kind in (DeprecationWarning, PendingDeprecationWarning)
+    ]
     vars(warnings)["_filters_mutated"]()

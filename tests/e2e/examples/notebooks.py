@@ -11,9 +11,17 @@ def notebook(*cells, **metadata):
             return cell
         source, *tags = [cell] if isinstance(cell, str) else cell
         lines = source.splitlines(keepends=True)
-        return {"cell_type": "code", "source": lines, "metadata": {"tags": tags}, "outputs": [], "execution_count": None}
+        return {
+            "cell_type": "code",
+            "source": lines,
+            "metadata": {"tags": tags},
+            "outputs": [],
+            "execution_count": None,
+        }
 
-    return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": metadata, "cells": list(map(make, cells))}).encode()
+    return json.dumps(
+        {"nbformat": 4, "nbformat_minor": 4, "metadata": metadata, "cells": list(map(make, cells))}
+    ).encode()
 
 
 def text(kind, source):
@@ -44,7 +52,10 @@ AWKWARD = {
     "pickles": ["import pickle\nclass A: pass", "assert type(pickle.loads(pickle.dumps(A()))) is A"],
     "source": ["def f():\n    return 1", "import inspect\nassert 'return 1' in inspect.getsource(f)"],
     "future": ["from __future__ import annotations", "def f(x: Missing): pass"],
-    "pool": ["def f(x): return x", "import multiprocessing as mp\nwith mp.get_context('fork').Pool(1) as p: p.map(f, [1])"],
+    "pool": [
+        "def f(x): return x",
+        "import multiprocessing as mp\nwith mp.get_context('fork').Pool(1) as p: p.map(f, [1])",
+    ],
     "neighbour": ["import beside\nassert beside.value == open('data.txt').read()"],
     "awaits": ["import asyncio\nawait asyncio.sleep(0)", "async def f(): return 1\nassert await f() == 1"],
     "await_fails": ["async def f(): 1 / 0\nawait f()"],
@@ -62,7 +73,7 @@ AWKWARD = {
     "timed_error": ["%%time\n1 / 0"],
     "captures": ["%%capture out\nprint(1)", "assert out.stdout == '1\\n'"],
     "captured_error": ["%%capture\n1 / 0"],
-    "shell": ["!echo \"it's (\"", "lines = !echo a\nassert lines == ['a']", "!false"],
+    "shell": ['!echo "it\'s ("', "lines = !echo a\nassert lines == ['a']", "!false"],
     "bash_fails": ["%%bash\nexit 1"],
     "unknown_magic": ["%nonsense"],
     "unknown_cell_magic": ["%%nonsense\nx"],
@@ -76,7 +87,10 @@ AWKWARD = {
     "modulo": ["x = (7\n% 4)\ny = '''\n!no magic\n'''\nassert x == 3 and '!' in y"],
     "plots": ["%matplotlib inline\n%config InlineBackend.figure_format = 'retina'\n" + PLT, "plt.plot([1])"],
     "figures_close": [PLT + "\nplt.plot([1])", "assert not plt.get_fignums()"],
-    "sets_rc": [PLT + "\nplt.rcParams['lines.color'] = 'red'\nimport numpy", "assert plt.rcParams['lines.color'] == 'red'"],
+    "sets_rc": [
+        PLT + "\nplt.rcParams['lines.color'] = 'red'\nimport numpy",
+        "assert plt.rcParams['lines.color'] == 'red'",
+    ],
     "warns": ["import warnings\nwarnings.warn('old', DeprecationWarning)"],
     "thread_dies": ["import threading\nt = threading.Thread(target=lambda: 1 / 0)\nt.start()\nt.join()"],
     "unicode": ["π = '😀'\r\nassert len(π) == 1\r\n"],

@@ -49,7 +49,9 @@ def test_much_data_is_copied_once_and_stays_as_it_is(tree):
 
 def test_ranks_and_the_check_share_one_copy(tree):
     tree.write("data.txt", "data")
-    tree.write("a_2p.py", "from mpi4py import MPI\nopen(f'{MPI.COMM_WORLD.rank}.out', 'w').write(open('data.txt').read())")
+    tree.write(
+        "a_2p.py", "from mpi4py import MPI\nopen(f'{MPI.COMM_WORLD.rank}.out', 'w').write(open('data.txt').read())"
+    )
     tree.rule(COPY + '\ncheck = ["cmp", "0.out", "{copy}/1.out"]\nexpect_files = ["0.out", "1.out"]')
     assert tree.run().verdicts() == {"a_2p.py": "passed"}
 
@@ -57,7 +59,14 @@ def test_ranks_and_the_check_share_one_copy(tree):
 @pytest.mark.parametrize("cwd", ["{copy}", "{dir}", "{tmp}"])
 @pytest.mark.parametrize(
     ("glob", "passes"),
-    [("*.png", True), ("out/*/*.h5", True), ("**/*.h5", True), ("{tmp}/t.log", True), ("*.txt", False), ("*.h5", False)],
+    [
+        ("*.png", True),
+        ("out/*/*.h5", True),
+        ("**/*.h5", True),
+        ("{tmp}/t.log", True),
+        ("*.txt", False),
+        ("*.h5", False),
+    ],
 )
 def test_expected_files_must_be_written_by_this_run(tree, cwd, glob, passes):
     tree.write("stale.txt")

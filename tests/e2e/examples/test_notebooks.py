@@ -86,7 +86,7 @@ def test_only_magics_need_ipython(tree, bare_python):
 
 def test_notebooks_get_the_signs_and_rules_of_scripts(tree):
     tree.write("ranks_2p.ipynb", notebook("from mpi4py import MPI", "assert MPI.COMM_WORLD.allreduce(1) == 2"))
-    tree.write("gpu.ipynb", notebook("!echo \"(\"", "import cupy"))
+    tree.write("gpu.ipynb", notebook('!echo "("', "import cupy"))
     tree.write("optional.ipynb", notebook("import torch"))
     tree.write("itself.ipynb", notebook("raise SystemExit(77)"))
     tree.write("hangs.ipynb", notebook("import signal", "signal.pause()"))

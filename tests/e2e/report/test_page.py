@@ -93,3 +93,22 @@ def test_github_gets_annotations_and_a_summary_but_no_commands_from_samples(tree
     text = summary.read_text()
     assert text.startswith("earlier\n### 0 passed, 1 failed") and "&#60;img&#62; &#124; 100%" in text
     assert "::error" not in tree.run(".", "--no-github", env=env).out and summary.read_text() == text
+
+
+def test_the_page_shows_changes_each_samples_history_and_a_matrix_of_legs(tree):
+    for name in ("a.sh", "b.sh", "<b>.sh"):
+        tree.shell(name, 'test "$BROKEN" != "$(basename $0)"')
+    for label in ("one", "one", "two"):
+        tree.run(".", "--label", label)
+    (tree / "<b>.sh").unlink()
+    tree.run(".", "--label", "two")
+    tree.run(".", "--label", "one", env={"BROKEN": "b.sh"})
+    tree.run("report", "--html", tree.scratch / "page.html")
+    script = """
+        const all = (selector, take) => [...document.querySelectorAll(selector)].map(take);
+        return [all("#changes h3", (node) => node.textContent), all("#failures .marks i", (bar) => bar.className),
+          all("#matrix .row", (row) => [...row.children].map((cell) => cell.textContent.toLowerCase()))];
+    """
+    titles, bars, matrix = browse(tree, script)
+    assert (titles, bars) == (["1 newly failed", "2 gone"], ["passed", "passed", "failed"])
+    assert matrix == [["", "one", "two"], ["b.sh", "failed", "passed"], ["a.sh", "passed", "passed"]]
