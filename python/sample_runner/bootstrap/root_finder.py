@@ -36,11 +36,15 @@ class RootFinder:
         return getattr(self._finder, name)
 
 
+def _is_import_machinery(frame: FrameType) -> bool:
+    return "importlib" in frame.f_code.co_filename or frame.f_globals.get("__name__") == f"{__package__}.import_hook"
+
+
 def _wanted_members(package: str) -> set[str]:
     """What the import under way may want from the package: `b` for `import a.b` and for `from a import b`."""
     members = set()
     frame: FrameType | None = sys._getframe(2)
-    while frame is not None and "importlib" in frame.f_code.co_filename:
+    while frame is not None and _is_import_machinery(frame):
         name = frame.f_locals.get("name")
         if isinstance(name, str) and name.startswith(package + "."):
             members.add(name.split(".")[1])
