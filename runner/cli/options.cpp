@@ -122,7 +122,7 @@ std::optional<Options> parse_options(Strings arguments) {
     throw UsageError("the command goes first, as in 'sample-runner " + paths.front() + " …'");
   settle_launcher(app, options);
   options.suite.kinds = all_kinds();
-  options.suite.config.build_root = join_path(absolute_path(options.results), "build");
+  options.suite.config.build_root = join_path(absolute_path(options.results), kBuildFolder);
   options.suite.case_folder = join_path(absolute_path(options.results), kCaseFolder);
   options.suite.own_files.push_back(options.results);
   for (const auto& report : options.reports) {

@@ -67,9 +67,11 @@ std::vector<Store::Run> Store::headers() const {
 
 std::string Store::create_run(Shard shard) const {
   const auto entries = list_folder(folder_).value_or(std::vector<FolderEntry>());
-  const bool is_new =
-      std::ranges::all_of(entries, [](const FolderEntry& entry) { return entry.name == kCaseFolder; }) &&
-      folder_ != current_folder();
+  const auto is_own_cache = [&](const FolderEntry& entry) {
+    return entry.name == kCaseFolder ||
+           (entry.name == kBuildFolder && read_file(join_path(folder_, entry.name) + "/.gitignore") == "*\n");
+  };
+  const bool is_new = std::ranges::all_of(entries, is_own_cache) && folder_ != current_folder();
   const std::string parent = join_path(folder_, "runs");
   if (is_link(parent))
     throw MachineError(shown_path(parent) + " is a symbolic link; remove it, or use another --results");

@@ -11,6 +11,7 @@ namespace sr {
 
 /// Holds the lists of cases.
 constexpr std::string_view kCaseFolder = "cases";
+constexpr std::string_view kBuildFolder = "build";
 
 using Durations = std::unordered_map<std::string, Seconds>;
 

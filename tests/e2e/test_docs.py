@@ -27,6 +27,7 @@ def blocks(language):
 def test_a_config_example_is_accepted(tree, config):
     tree.write("a.py")
     tree.write("write_mesh.py")
+    tree.write("plot_a.py")
     tree.config(config)
     run = tree.list()
     assert run.code == 0 and run.samples, run

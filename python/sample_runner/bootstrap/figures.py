@@ -84,12 +84,13 @@ class Figures:
 
         is_known = any(kept() is figure for kept in self._kept)
         canvas = figure.canvas if isinstance(figure.canvas, FigureCanvasAgg) else FigureCanvasAgg(figure)
-        # A loop that shows one figure again and again has only its first and last state kept.
-        is_news = not is_known or (figure.stale and self._is_blocking)
+        is_notebook = self._script.endswith(".ipynb")
+        # A script that shows one figure again and again has only its first and last state kept.
+        is_news = not is_known or (figure.stale and (self._is_blocking or is_notebook))
         try:
             if figure.stale or not is_known:
                 canvas.draw()
-            if self._is_blocking and not self._script.endswith(".ipynb"):
+            if self._is_blocking and not is_notebook:
                 self._animate(figure)
         except Exception as error:
             if not _warn_of_absence(error):

@@ -10,9 +10,9 @@ FILES = {
     "src/library.c": "int answer(void) { return 42; }\n",
     "ex/py/plain.py": "print(1)\n",
     "ex/py/imports.py": "import _helper\n",
-    "ex/py/_helper.py": "from tools import deep\n",
+    "ex/py/_helper.py": "from tools import _deep\n",
     "ex/py/tools/__init__.py": "",
-    "ex/py/tools/deep.py": "def f(): pass\n",
+    "ex/py/tools/_deep.py": "def f(): pass\n",
     "ex/py/reads.py": "open('data/points.csv')\nfor n in (1,): open(f'data/frame{n}.txt')\n",
     "ex/py/data/points.csv": "",
     "ex/py/data/frame1.txt": "",
@@ -21,6 +21,11 @@ FILES = {
     "ex/c/two.c": "int main(void) {}\n",
     "ex/c/one.h": "#include <common/deep.h>\n",
     "ex/c/Makefile": "",
+    "ex/c/sample-runner.toml": """
+        [[sample]]
+        match = "*.c"
+        build = ["cc", "-I../include", "{file}", "-o", "{out}"]
+        """,
     "ex/include/common/deep.h": "",
     "ex/sh/first.sh": "#!/bin/sh\n",
     "ex/sh/second.sh": "#!/bin/sh\n",
@@ -80,7 +85,7 @@ def repo(tree):
         ("src/library.c", ALL),
         ("ex/py/plain.py", "plain.py"),
         ("ex/py/_helper.py", "imports.py"),
-        ("ex/py/tools/deep.py", "imports.py"),
+        ("ex/py/tools/_deep.py", "imports.py"),
         ("ex/py/data/points.csv", "reads.py"),
         ("ex/py/data/frame1.txt", "reads.py"),
         ("ex/py/unnamed.bin", PYTHON),
@@ -106,7 +111,7 @@ def test_a_change_selects_what_it_affects_whether_or_not_it_is_committed(repo, c
     ("changed", "sample", "why"),
     [
         ("src/library.c", "ex/c/two.c", "may depend on src/library.c, which changed"),
-        ("ex/py/tools/deep.py", "ex/py/imports.py", "uses ex/py/tools/deep.py, which changed"),
+        ("ex/py/tools/_deep.py", "ex/py/imports.py", "uses ex/py/tools/_deep.py, which changed"),
         ("ex/sh/first.sh", "ex/sh/second.sh", "comes after ex/sh/first.sh, which is affected"),
     ],
 )
