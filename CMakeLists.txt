@@ -7,6 +7,7 @@ option(SR_WITH_NCCL "Build doctor's NCCL check and the NCCL sample, if NCCL is f
 option(SR_WITH_PYTHON "Build the pybind11 host, if Python's headers are found" ON)
 option(SR_BUILD_SAMPLES "Build the programs under samples/" ON)
 option(SR_BUILD_TESTS "Build the tests, if Catch2 is found" ON)
+option(SR_PORTABLE "Link the C++ runtime statically, and bundle libdw; for ci/wheel" OFF)
 option(SR_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -30,19 +30,27 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 
 if(SKBUILD)
-  install(CODE "set(program \"$<TARGET_FILE:sample-runner>\")\nset(folder \"${SR_ROOT}${SR_BUNDLE_DESTINATION}\")")
+  set(programs "$<TARGET_FILE:sample-runner>")
+  if(SR_PORTABLE AND SR_HAVE_LIBDW)
+    list(APPEND programs "$<TARGET_FILE:sr-unwind>")
+  endif()
+  install(CODE "set(programs \"${programs}\")\nset(folder \"${SR_ROOT}${SR_BUNDLE_DESTINATION}\")")
   install(CODE [[
-    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" RESOLVED_DEPENDENCIES_VAR libraries
+    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
       PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
     file(MAKE_DIRECTORY "${folder}")
     foreach(library IN LISTS libraries)
       cmake_path(GET library FILENAME name)
       file(COPY_FILE "${library}" "${folder}/${name}") # a wheel cannot hold the links that lead to it
     endforeach()
-    # Their licences, where Debian keeps them.
-    foreach(name libcereal libcli11 libfmt libpugixml libre2 libtomlplusplus libutf8proc libxxhash nlohmann-json3 pybind11)
-      file(COPY_FILE "/usr/share/doc/${name}-dev/copyright" "${folder}/${name}.copyright" RESULT ignored)
-    endforeach()
-    file(COPY_FILE /usr/share/doc/python3-packaging/copyright "${folder}/packaging.copyright" RESULT ignored)
   ]])
+endif()
+
+# Their licences, where Debian keeps them. ci/wheel adds those of conda-forge's builds.
+if(SKBUILD AND NOT SR_PORTABLE)
+  foreach(name libcereal-dev libcli11-dev libfmt-dev libpugixml-dev libre2-dev libtomlplusplus-dev libutf8proc-dev
+      libxxhash-dev nlohmann-json3-dev pybind11-dev python3-packaging)
+    install(FILES "/usr/share/doc/${name}/copyright" RENAME ${name}.copyright OPTIONAL
+      DESTINATION "${SR_ROOT}${SR_BUNDLE_DESTINATION}")
+  endforeach()
 endif()

@@ -12,6 +12,10 @@ if(SKBUILD)
   set(CMAKE_INSTALL_RPATH "$ORIGIN/../${SR_BUNDLE_DESTINATION};$ORIGIN/../../${SR_BUNDLE_DESTINATION}")
 endif()
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+if(SR_PORTABLE)
+  # The bundled libraries use the system's C++ runtime, and must not meet parts of this one.
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL")
+endif()
 
 # sr_file(SOURCE DESTINATION)
 # Puts a file into that folder of the build tree, and of an installed one.

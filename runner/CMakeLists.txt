@@ -1,6 +1,6 @@
 # The stages, each after those that it uses. mpi/ is one of them, between machine and model.
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
-sr_stage(util      ${here}/util      USES re2::re2 utf8proc::utf8proc xxHash::header)
+sr_stage(util      ${here}/util      USES iconv::iconv re2::re2 utf8proc::utf8proc xxHash::header)
 sr_stage(keeper    ${here}/keeper    AFTER util)
 sr_stage(config    ${here}/config    AFTER util USES fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
 sr_stage(machine   ${here}/machine   AFTER keeper USES fmt::fmt ${CMAKE_DL_LIBS})
@@ -41,7 +41,7 @@ target_link_options(sr-crash-handler PRIVATE LINKER:-z,noseparate-code,-z,norelr
 sr_helper(check-stacks SOURCES stacks/check_main.cpp)
 target_compile_options(sr-check-stacks PRIVATE -g)
 if(SR_HAVE_LIBDW)
-  sr_helper(unwind SOURCES stacks/unwind_main.cpp USES sr_stacks PkgConfig::LIBDW)
+  sr_helper(unwind SOURCES stacks/unwind_main.cpp USES sr_stacks elfutils::dw)
 endif()
 sr_helper(witness SOURCES supervise/witness_main.cpp)
 # It runs under other sanitizers.

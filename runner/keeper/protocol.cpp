@@ -2,7 +2,8 @@
 
 #include <sys/wait.h>
 
-#include <cstring>
+#include <array>
+#include <csignal>
 
 namespace sr {
 
@@ -34,9 +35,15 @@ std::vector<Handover> decode_targets(std::string_view word, const std::vector<Fd
 
 std::string describe_status(int wait_status) {
   if (WIFEXITED(wait_status)) return "exit code " + std::to_string(WEXITSTATUS(wait_status));
-  const char* name = ::sigabbrev_np(WTERMSIG(wait_status));
-  if (name == nullptr) return "killed by signal " + std::to_string(WTERMSIG(wait_status));
-  return std::string("killed by SIG") + name;
+  // glibc has these names only from version 2.32 on. The numbers are those of x86, Arm, POWER and RISC-V.
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+       "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+       "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"});
+  static_assert(kNames[SIGBUS - 1] == "BUS" && kNames[SIGSYS - 1] == "SYS");
+  const auto signal = static_cast<size_t>(WTERMSIG(wait_status));
+  if (signal == 0 || signal > kNames.size()) return "killed by signal " + std::to_string(signal);
+  return "killed by SIG" + std::string(kNames[signal - 1]);
 }
 
 }  // namespace sr

@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Sourced by the scripts that install from conda-forge.
+
+conda_tool=$(type -P micromamba mamba conda | head -n 1) || true
+conda_tool=${conda_tool:-${MAMBA_EXE:-${CONDA_EXE:-}}}
+
+# conda_environment FOLDER FILE     makes it, unless it was made from just this file
+conda_environment() {
+  if cmp -s "$2" "$1/made-from.yml"; then return; fi
+  if [[ -z $conda_tool ]]; then
+    echo "$0: $2 is installed with micromamba, mamba or conda, and none of them is on PATH" >&2
+    exit 1
+  fi
+  echo "installing $2 into $1"
+  rm -rf "$1"
+  "$conda_tool" env create --quiet --yes --prefix "$PWD/$1" --file "$2" >/dev/null
+  cp "$2" "$1/made-from.yml"
+}
