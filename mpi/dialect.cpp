@@ -9,13 +9,13 @@
 namespace sr {
 namespace {
 
-const std::array<Dialect, 4>& dialects() {
+const std::array<Dialect, 6>& dialects() {
   static const std::string mark(kWrongLauncherMark);
-  static const std::array<Dialect, 4> table{{
+  static const std::array<Dialect, 6> table{{
       {.flavor = MpiFlavor::OpenMpi4,
        .name = "Open MPI",
        .version_pattern = R"(\((?:OpenRTE|Open MPI)\) ([1-4]\.\S+))",
-       .library_pattern = R"(^libmpi\.so\.(20|40\.[0-3]?\d)\.)",
+       .library_pattern = R"(^libmpi\.so\.(20|40\.[0-3]?\d)\.|^libopen-rte\b)",
        .root_flags = {"--allow-run-as-root"},
        .oversubscribe_flags = {"--oversubscribe"},
        .unbind_flags = {"--bind-to", "none"},
@@ -28,7 +28,7 @@ const std::array<Dialect, 4>& dialects() {
       {.flavor = MpiFlavor::OpenMpi5,
        .name = "Open MPI",
        .version_pattern = R"(\((?:Open MPI|PRRTE)\) (\d\S+))",
-       .library_pattern = R"(^libmpi\.so\.(40\.[4-9]\d|80)\.)",
+       .library_pattern = R"(^libmpi\.so\.(40\.[4-9]\d|80)\.|^libopen-pal\b.*\.so\.[89]\d\b)",
        .root_flags = {"--allow-run-as-root"},
        .oversubscribe_flags = {"--oversubscribe"},
        .unbind_flags = {"--bind-to", "none"},
@@ -41,27 +41,30 @@ const std::array<Dialect, 4>& dialects() {
        .slots_separator = " slots="},
       {.flavor = MpiFlavor::Mpich,
        .name = "MPICH",
-       .version_pattern = R"((?:HYDRA build details:\s+Version:|Intel\(R\) MPI Library.*Version)\s+(\S+))",
+       .version_pattern = R"(HYDRA build details:\s+Version:\s+(\S+))",
        .library_pattern = R"(^(libmpich\.so|libmpi\.so\.12\b))",
+       .library_constant = "MPIR_CVAR_",
+       .unbind_variables = {{"MV2_ENABLE_AFFINITY", "0"}, {"MVP_ENABLE_AFFINITY", "0"}},
+       .binding_variable_pattern = "^(MV2|MVP)_(ENABLE_AFFINITY|CPU_|HYBRID_BINDING)",
        // Open MPI 4 comes to pml only after it has started a daemon, which often garbles the complaint.
        .guards = {{"OMPI_MCA_pml", mark}, {"OMPI_MCA_rte", mark}},
        .pmi = "pmi2"},
+      {.flavor = MpiFlavor::IntelMpi,
+       .family = MpiFlavor::Mpich,
+       .name = "Intel MPI",
+       .version_pattern = R"(Intel\(R\) MPI Library.*Version\s+(\S+))",
+       .library_pattern = R"(^libmpi_ilp64\.so)",
+       .unbind_variables = {{"I_MPI_PIN", "off"}},
+       .binding_variable_pattern = "^I_MPI_PIN",
+       .guards = {{"OMPI_MCA_pml", mark}, {"OMPI_MCA_rte", mark}},
+       .pmi = "pmi2"},
+      {.flavor = MpiFlavor::CrayMpich,
+       .name = "Cray MPICH",
+       .library_pattern = R"(^libmpi(fort)?_(cray|gnu|intel|nvidia|amd|aocc)(_\d+)?\.so)",
+       .pmi = "cray_shasta"},
       {.flavor = MpiFlavor::Unknown, .name = "an unknown MPI", .pmi = "pmix"},
   }};
   return table;
-}
-
-bool is_job_identity(std::string_view name) {
-  static const Regex kIdentity(
-      "^(PMI_|PMIX_|HYDI_|MPI_LOCAL(N?RANKS|RANKID)$|MPIR_CVAR_CH3_INTERFACE_HOSTNAME$|OPAL_USER_PARAMS_GIVEN$"
-      "|PRTE_(LAUNCHED|SHARED_FS)$"
-      "|OMPI_(COMM_WORLD_|WORLD_|APP_CTX_|NUM_APP_CTX|ARGV|COMMAND|FILE_LOCATION|FIRST_RANKS|UNIVERSE_SIZE|LIBDIR_LOC"
-      "|TOOL_NAME|VERSION|PARENT_PORT)"
-      "|OMPI_MCA_(ess$|ess_|initial_wdir|mpi_oversubscribe|num_procs|cpu_type|pmix$|PREFIXES|shmem_RUNTIME_QUERY_hint"
-      "|orte_(app_num|bound_at_launch|ess_|hnp_uri|launch$|local_daemon_uri|num_nodes|precondition_transports"
-      "|base_applied_binding|tmpdir_base|\\w*session_dir)))");
-  const bool is_setting = name.starts_with("PMIX_MCA_") || name == "PMIX_INSTALL_PREFIX" || name == "PMIX_DEBUG";
-  return !is_setting && kIdentity.search(name);
 }
 
 }  // namespace
@@ -70,9 +73,22 @@ const Dialect& dialect_of(MpiFlavor flavor) {
   return *std::ranges::find(dialects(), flavor, &Dialect::flavor);
 }
 
+bool is_open_mpi(MpiFlavor flavor) {
+  return flavor == MpiFlavor::OpenMpi4 || flavor == MpiFlavor::OpenMpi5;
+}
+
+bool derives_from_mpich(MpiFlavor flavor) {
+  return dialect_of(flavor).family == MpiFlavor::Mpich || flavor == MpiFlavor::CrayMpich;
+}
+
+bool can_start(MpiFlavor launcher, MpiFlavor library) {
+  return launcher == MpiFlavor::Unknown || library == MpiFlavor::Unknown ||
+         dialect_of(launcher).family == dialect_of(library).family;
+}
+
 std::pair<MpiFlavor, std::string> recognise_launcher(std::string_view version_text) {
   for (const Dialect& dialect : dialects()) {
-    if (dialect.flavor == MpiFlavor::Unknown) break;
+    if (dialect.version_pattern.empty()) continue;
     if (const auto found = Regex(std::string(dialect.version_pattern)).groups(version_text)) {
       return {dialect.flavor, found->front()};
     }
@@ -87,14 +103,15 @@ MpiFlavor recognise_library(std::string_view real_file_name) {
       ->flavor;
 }
 
-Environment without_job_identity(Environment environment) {
-  std::erase_if(environment, [](const auto& entry) {
-    const std::string& name = entry.first;
-    const bool may_be = contains(name, "PMI") || contains(name, "MPI") || name.starts_with("HYDI_") ||
-                        name.starts_with("OPAL_") || name.starts_with("PRTE_");
-    return entry.second == kWrongLauncherMark || (may_be && is_job_identity(name));
-  });
-  return environment;
+MpiFlavor recognise_library_contents(const std::string& path, const ElfInfo& elf) {
+  for (const std::string& name : elf.needed) {
+    if (const MpiFlavor flavor = recognise_library(name); flavor != MpiFlavor::Unknown) return flavor;
+  }
+  for (const Dialect& dialect : dialects()) {
+    if (!dialect.library_constant.empty() && find_constant(path, elf, {dialect.library_constant}))
+      return dialect.flavor;
+  }
+  return MpiFlavor::Unknown;
 }
 
 }  // namespace sr

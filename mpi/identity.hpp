@@ -13,8 +13,11 @@ std::optional<int> find_rank(const Environment& environment);
 /// Throws MachineError if no launcher said.
 int own_rank(const Environment& environment);
 
-/// The descriptor that leads to the launcher, if there is one, for the sample to have under the same number. All
+/// The descriptors that lead to the launcher, if there are any, for the sample to have under the same numbers. All
 /// inherited descriptors are set to close on exec.
 std::vector<Handover> take_launcher_fds(const Environment& environment);
+
+/// Without the identity of an MPI job that encloses this process. The user's own settings stay.
+Environment without_job_identity(Environment environment);
 
 }  // namespace sr

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "keeper/keeper.hpp"
 #include "machine/deadline.hpp"
@@ -13,13 +14,6 @@
 #include "util/regex.hpp"
 
 namespace sr {
-namespace {
-
-bool is_open_mpi(MpiFlavor flavor) {
-  return flavor == MpiFlavor::OpenMpi4 || flavor == MpiFlavor::OpenMpi5;
-}
-
-}  // namespace
 
 std::string Launcher::description() const {
   if (starts_steps()) return command + " " + join(step_options, " ");
@@ -85,16 +79,34 @@ Environment Launcher::rank_environment() const {
   return variables;
 }
 
+Environment Launcher::scheduler_variables(const Environment& environment) const {
+  static const Regex kOfScheduler(
+      R"(\A(SLURM_|PBS_|LSB_|LOADL_|COBALT_|(LSF_BINDIR|PE_HOSTFILE|SGE_ROOT|(I_MPI_)?HYDRA_BOOTSTRAP\w*)\z))");
+  Environment found;
+  if (flavor == MpiFlavor::Unknown) return found;  // it may be the scheduler's own
+  std::ranges::copy_if(environment, std::inserter(found, found.end()),
+                       [](const auto& entry) { return kOfScheduler.search(entry.first); });
+  return found;
+}
+
 Command Launcher::job(int ranks, std::string cwd, Environment environment, const std::string& segment_folder,
                       bool oversubscribed) const {
   Strings argv{path};
   append(argv, local_arguments(ranks, environment));
   environment.merge(tuning(environment));
+  for (const auto& entry : scheduler_variables(environment)) environment.erase(entry.first);
+  environment.erase("SLURM_PROCID");  // of a batch script; every rank would take it for its own
+  const Dialect& dialect = dialect_of(flavor);
+  if (!dialect.unbind_variables.empty()) {
+    const Regex binds{std::string(dialect.binding_variable_pattern)};
+    if (std::ranges::none_of(environment, [&](const auto& entry) { return binds.search(entry.first); }))
+      environment = overlaid(std::move(environment), dialect.unbind_variables);
+  }
   const auto offer = [&](std::string_view variable, const std::string& value) {
     if (!settings.is_set(variable.substr(kMcaPrefix.size()), environment)) environment.emplace(variable, value);
   };
   if (is_open_mpi(flavor)) {
-    offer(dialect_of(flavor).segment_folder_variable, segment_folder);
+    offer(dialect.segment_folder_variable, segment_folder);
     // Open MPI knows when one job crowds the cores, but not when several do. Its ranks would spin against each other.
     if (oversubscribed) offer("OMPI_MCA_mpi_yield_when_idle", "1");
     // Its notice of which rank aborted is often lost on the way to mpiexec. A stack in the rank's own stderr is not.
@@ -112,10 +124,10 @@ Launcher probe_launcher(const std::string& path, const Environment& environment,
   // A launcher of an unknown flavor may well refuse --version.
   const bool started = reply.problem.empty() && reply.exit_code != 126 && reply.exit_code != 127;
   if (launcher.flavor == MpiFlavor::Unknown && !started) launcher.problem = reply.failure();
+  launcher.is_script = !read_elf(path).is_program;
   if (is_open_mpi(launcher.flavor)) {
     launcher.settings = read_mca_files(path, environment);
     launcher.lacks_remote_shell = !find_program("ssh", environment) && !find_program("rsh", environment);
-    launcher.is_script = !read_elf(path).is_program;
     launcher.may_tune = tune && !has_fabric();
   }
   return launcher;

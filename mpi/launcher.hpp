@@ -41,6 +41,8 @@ struct Launcher {
 
   /// What its ranks get beside the sample's own variables, such as Dialect::guards.
   Environment rank_environment() const;
+  /// Those that would make it place ranks on the other nodes of a batch scheduler's allocation. `job` leaves them out.
+  Environment scheduler_variables(const Environment& environment) const;
   /// The command for such a job, short of its program. `oversubscribed` says that jobs may outnumber cores.
   Command job(int ranks, std::string cwd, Environment environment, const std::string& segment_folder,
               bool oversubscribed) const;

@@ -44,8 +44,8 @@ class Launchers {
   /// Has `steps`, which may be null, start all ranks.
   void use(StepLaunchers* steps) { steps_ = steps; }
 
-  /// The step launcher, else the one named by --mpiexec, else the first on PATH, else null. Throws MachineError
-  /// if --mpiexec names none.
+  /// The step launcher, else the one named by --mpiexec, else the first on PATH or beside the interpreter, else null.
+  /// Throws MachineError if --mpiexec names none.
   const Launcher* usual();
 
   /// Null when nothing has asked yet.
@@ -65,9 +65,9 @@ class Launchers {
 
  private:
   const Launcher* first_mpiexec();
-
+  LauncherChoice choose_among_installed(const MpiLibrary& library, const Launcher* usual);
   const Launcher& probed(const std::string& path);
-  const MpiLibrary& identified(const std::string& path);
+  const MpiLibrary& identified(const std::string& path, const Environment& environment);
 
   MpiFlags flags_;
   Machine& machine_;

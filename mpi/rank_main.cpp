@@ -4,7 +4,7 @@
 // as that rank's keeper. The launcher's own exit code could not say which rank failed first, or that one rank's 77
 // hid another's 1.
 //
-// To the runner:  rank JOB RANK TARGETS ENV...   with the descriptor that leads to the launcher, if there is one
+// To the runner:  rank JOB RANK TARGETS ENV...   with the descriptors that lead to the launcher
 #include <unistd.h>
 
 #include <cstdio>
@@ -13,6 +13,7 @@
 #include "keeper/serve.hpp"
 #include "mpi/identity.hpp"
 #include "util/error.hpp"
+#include "util/files.hpp"
 
 namespace sr {
 namespace {
@@ -25,6 +26,11 @@ int serve_rank(const std::string& socket, const std::string& job) {
   for (const Handover& handover : handovers) fds.push_back(handover.source);
   Strings hello{"rank", job, std::to_string(own_rank(environment)), encode_targets(handovers)};
   append(hello, environment_entries(environment));
+  if (!exists(socket)) {
+    throw MachineError(
+        "this rank was started on another machine than the runner, or the runner has ended; for several machines, use "
+        "--hostfile or --launcher srun");
+  }
   Channel runner = Channel::connect(socket);
   runner.send(hello, fds);
   return serve_as_keeper(runner).value_or(1);

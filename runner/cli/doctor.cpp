@@ -133,8 +133,7 @@ class Doctor {
     // The check program is of one MPI. A launcher of another can still show that it starts two ranks.
     const std::string program = helper_path("check-mpi");
     const MpiLibrary library = facts_.launchers.library_of(read_elf(program), program, environment_);
-    const bool fits =
-        !library.path.empty() && (library.flavor == launcher->flavor || launcher->flavor == MpiFlavor::Unknown);
+    const bool fits = !library.path.empty() && can_start(launcher->flavor, library.flavor);
     const std::string problem =
         try_job(*launcher, fits ? Strings{program} : Strings{"/bin/sh", "-c", "exit 0"}, fits ? "2 ranks, sum 1" : "");
     if (!problem.empty()) {

@@ -66,7 +66,7 @@ void settle_launcher(const CLI::App& command, Options& options) {
   };
   bool& srun = options.suite.cluster.srun;
   if (!is_given("--launcher") && !is_given("--mpiexec") && !is_given("--hostfile") && !is_given("--assume-gpus"))
-    srun = slurm::is_in_multi_node_allocation(current_environment());
+    srun = slurm::has_other_nodes(current_environment());
   for (const std::string flag : {"--hostfile", "--devices", "--jobs-per-gpu", "--assume-gpus"}) {
     if (srun && is_given(flag))
       throw UsageError(flag +

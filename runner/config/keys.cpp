@@ -91,6 +91,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"warm", [](Given g) { return set(&Settings::warm, g.value.boolean()); }},
     {"figures", [](Given g) { return set(&Settings::figures, g.value.boolean()); }},
     {"warnings", [](Given g) { return set(&Settings::warnings_fail, read::warnings_fail(g.value)); }},
+    {"gpu_names", [](Given g) { return set(&Settings::names_gpus_by_index, read::names_gpus_by_index(g.value)); }},
     {"expect_files", [](Given g) { return set(&Settings::expect_files, read::file_globs(g.value)); }},
     {"cases", [](Given g) { return set(&Settings::split_cases, std::optional(g.value.boolean())); }},
     {"leaks", [](Given g) { return set(&Settings::leaks_fail, read::leaks_fail(g.value)); }},

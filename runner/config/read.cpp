@@ -105,6 +105,12 @@ std::string path(Given given) {
   return starts_with_path_placeholder(text) ? text : join_path(given.folder, text);
 }
 
+std::optional<bool> names_gpus_by_index(const Value& value) {
+  if (value.type != Value::Type::String || (value.text != "uuid" && value.text != "index"))
+    value.expected(R"("uuid" or "index")");
+  return value.text == "index";
+}
+
 bool warnings_fail(const Value& value) {
   if (value.type != Value::Type::String || (value.text != "error" && value.text != "default"))
     value.expected(R"("error" or "default")");

@@ -29,6 +29,7 @@ bool leaks_fail(const Value& value);
 /// A path that starts with a placeholder for a folder becomes absolute when that is filled in.
 std::string path(Given given);
 bool warnings_fail(const Value& value);
+std::optional<bool> names_gpus_by_index(const Value& value);
 Strings file_globs(const Value& value);
 Strings globs(const Value& value);
 RunLines run_lines(const Value& value);

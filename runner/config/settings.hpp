@@ -173,6 +173,7 @@ struct Settings {
   bool warm = true;
   bool figures = true;
   bool warnings_fail = false;
+  std::optional<bool> names_gpus_by_index;
   std::optional<bool> split_cases;
   bool split_unless_set = false;  ///< by --cases
 

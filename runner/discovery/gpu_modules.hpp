@@ -27,6 +27,9 @@ constexpr auto kMaybeGpuModules =
                                      "taichi",       "cudaq",       "cupynumeric", "legate",      "cucim",
                                      "kvikio",       "nvidia.dali", "pyopencl"});
 
+/// These call int() on the entries of CUDA_VISIBLE_DEVICES.
+constexpr auto kGpuIndexModules = std::to_array<std::string_view>({"deepspeed", "vllm"});
+
 inline bool is_within(std::string_view module, std::string_view package) {
   return module.starts_with(package) && (module.size() == package.size() || module[package.size()] == '.');
 }

@@ -29,6 +29,23 @@ std::string find_problem(const Plan& plan, const ProcessRecipe& process) {
   return {};
 }
 
+Environment lease_variables(const Plan& plan, const RecipeContext& context) {
+  Environment by_uuid{{"CUDA_VISIBLE_DEVICES", join(context.gpu_uuids, ",")}};
+  if (!plan.names_gpus_by_index) return by_uuid;
+  // Libraries that want an index hand it to NVML too, which counts in the order of the bus.
+  std::string order = "PCI_BUS_ID";
+  for (const Environment* environment : {&context.machine.environment(), &plan.settings->env}) {
+    if (environment->contains("CUDA_DEVICE_ORDER")) order = environment->at("CUDA_DEVICE_ORDER");
+  }
+  Strings indices;
+  for (const std::string& uuid : context.gpu_uuids) {
+    const std::optional<int> index = context.machine.gpu_index(uuid, order);
+    if (!index) return by_uuid;
+    indices.push_back(std::to_string(*index));
+  }
+  return {{"CUDA_VISIBLE_DEVICES", join(indices, ",")}, {"CUDA_DEVICE_ORDER", order}};
+}
+
 }  // namespace
 
 ProcessRecipe make_process_recipe(const Plan& plan, int rank, const RecipeContext& context) {
@@ -50,7 +67,7 @@ ProcessRecipe make_process_recipe(const Plan& plan, int rank, const RecipeContex
   if (has_ranks(plan.launch) && !inherited.contains("OMP_NUM_THREADS"))
     command.env["OMP_NUM_THREADS"] = std::to_string(settings.cpus);
   for (const std::string& argument : own.args ? *own.args : settings.args) command.argv.push_back(fill(argument));
-  if (!context.gpu_uuids.empty()) command.env["CUDA_VISIBLE_DEVICES"] = join(context.gpu_uuids, ",");
+  if (!context.gpu_uuids.empty()) command.env.merge(lease_variables(plan, context));
   for (const auto& [name, value] : overlaid(settings.env, own.env)) command.env[name] = fill(value);
 
   if (!has_own_command) program.kind->complete(plan, program, context, process);

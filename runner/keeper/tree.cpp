@@ -1,6 +1,5 @@
 #include "keeper/tree.hpp"
 
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +18,9 @@ namespace sr {
 namespace {
 
 constexpr Seconds kPatience{10};
+// The same on every architecture, and missing from the headers of older systems.
+constexpr long kPidfdSendSignal = 424;
+constexpr long kPidfdOpen = 434;
 
 std::string proc_file(pid_t pid, const char* name) {
   return read_file("/proc/" + std::to_string(pid) + "/" + name, 4096).value_or("");
@@ -34,6 +36,23 @@ std::optional<ProcessInfo> inspect(pid_t pid) {
                      .parent = parse_number<pid_t>(fields[2]).value_or(0),
                      .state = fields[1].front(),
                      .start_time = parse_number<unsigned long long>(fields[20]).value_or(0)};
+}
+
+/// Where /proc is mounted with hidepid, it hides even a user's own processes once they cannot be traced. Their parent
+/// still lists them.
+std::vector<pid_t> hidden_children(pid_t parent) {
+  std::vector<pid_t> hidden;
+  const std::string list = proc_file(parent, ("task/" + std::to_string(parent) + "/children").c_str());
+  for (const std::string_view word : split(list, ' ')) {
+    const auto pid = parse_number<pid_t>(word);
+    if (pid && proc_file(*pid, "stat").empty()) hidden.push_back(*pid);
+  }
+  return hidden;
+}
+
+bool hides_processes() {
+  static const bool hides = contains(read_file("/proc/self/mounts").value_or(""), "hidepid=");
+  return hides;
 }
 
 /// False once no child is left.
@@ -58,23 +77,32 @@ std::vector<ProcessInfo> descendants(pid_t root, const std::vector<pid_t>& spare
     if (!pid || *pid == root || has(spared, *pid)) continue;
     if (const auto process = inspect(*pid)) children[process->parent].push_back(*process);
   }
-  std::vector<ProcessInfo> found = children[root];
-  for (size_t i = 0; i < found.size(); ++i) append(found, children[found[i].pid]);
+  std::vector<ProcessInfo> found;
+  const auto add_children_of = [&](pid_t parent) {
+    append(found, children[parent]);
+    for (const pid_t pid : hides_processes() ? hidden_children(parent) : std::vector<pid_t>()) {
+      if (!has(spared, pid)) found.push_back({.pid = pid, .parent = parent, .is_hidden = true});
+    }
+  };
+  add_children_of(root);
+  for (size_t i = 0; i < found.size(); ++i) add_children_of(found[i].pid);
   return found;
 }
 
 void send_signal(const ProcessInfo& process, int signal) {
-  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0)));
+  const Fd handle(static_cast<int>(::syscall(kPidfdOpen, process.pid, 0)));
   const auto current = inspect(process.pid);
-  if (!current || current->start_time != process.start_time) return;
-  if (!handle || ::syscall(SYS_pidfd_send_signal, handle.get(), signal, nullptr, 0) != 0) ::kill(process.pid, signal);
+  const bool is_same = process.is_hidden ? has(hidden_children(process.parent), process.pid)
+                                         : current && current->start_time == process.start_time;
+  if (!is_same) return;
+  if (!handle || ::syscall(kPidfdSendSignal, handle.get(), signal, nullptr, 0) != 0) ::kill(process.pid, signal);
 }
 
 std::string command_line(pid_t pid) {
   std::string line = proc_file(pid, "cmdline");
   std::ranges::replace(line, '\0', ' ');
   if (trim(line).empty()) line = proc_file(pid, "comm");
-  return std::string(trim(line));
+  return trim(line).empty() ? "process " + std::to_string(pid) : std::string(trim(line));
 }
 
 void kill_own_descendants() {

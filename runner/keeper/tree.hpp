@@ -12,6 +12,7 @@ struct ProcessInfo {
   pid_t parent = 0;
   char state = '?';  ///< as in /proc/PID/stat
   unsigned long long start_time = 0;
+  bool is_hidden = false;  ///< by hidepid, so that only its parent is known
 };
 
 /// Every process below `root`, parents first. Subtrees that begin at a process in `spared` are left out.

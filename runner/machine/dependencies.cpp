@@ -9,13 +9,14 @@ namespace sr {
 
 const std::vector<Dependency>& DependencyGraph::of(const ElfInfo& elf, const std::string& program,
                                                    std::string_view library_path) {
-  const Strings own_path = search_path_of(elf, program);
-  const auto [entry, is_new] = known_.try_emplace({elf.needed, own_path, std::string(library_path)});
+  const SearchPath own_path = search_path_of(elf, program);
+  const auto [entry, is_new] =
+      known_.try_emplace({elf.needed, own_path.rpath, own_path.runpath, std::string(library_path)});
   if (!is_new) return entry->second;
 
   struct Loader {
     const Strings* needed;
-    Strings search_path;
+    SearchPath search_path;
     std::string through;
   };
   const Environment environment{{"LD_LIBRARY_PATH", std::string(library_path)}};
@@ -29,8 +30,9 @@ const std::vector<Dependency>& DependencyGraph::of(const ElfInfo& elf, const std
       if (found.path.empty() || is_mpi_library(name)) continue;
       const ElfInfo& info = library(found.path);
       found.has_device_code = info.has_device_code;
-      Strings search_path = search_path_of(info, found.path);
-      append(search_path, loader.search_path);
+      SearchPath search_path = search_path_of(info, found.path);
+      append(search_path.runpath.empty() ? search_path.rpath : search_path.runpath, loader.search_path.rpath);
+      append(search_path.runpath, loader.search_path.runpath);
       queue.push_back({&info.needed, std::move(search_path), loader.through.empty() ? name : loader.through});
     }
   }
@@ -45,7 +47,7 @@ const ElfInfo& DependencyGraph::library(const std::string& path) {
 
 bool is_mpi_library(std::string_view name) {
   return name.starts_with("libmpi.so") || name.starts_with("libmpi_") || name.starts_with("libmpich") ||
-         name.starts_with("libmpifort.so") || name.starts_with("libmpicxx.so") || name.starts_with("liboshmem.so");
+         name.starts_with("libmpifort") || name.starts_with("libmpicxx.so") || name.starts_with("liboshmem.so");
 }
 
 }  // namespace sr

@@ -28,7 +28,7 @@ class DependencyGraph {
   const ElfInfo& library(const std::string& path);
 
   std::map<std::string, ElfInfo> libraries_;
-  std::map<std::tuple<Strings, Strings, std::string>, std::vector<Dependency>> known_;
+  std::map<std::tuple<Strings, Strings, Strings, std::string>, std::vector<Dependency>> known_;
 };
 
 /// Whether a DT_NEEDED entry is an MPI library or one of its language bindings.

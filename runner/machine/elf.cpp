@@ -79,17 +79,18 @@ class Reader {
     saw_dynamic_ = true;
     const uint64_t strings = offset_of(table->d_un.d_ptr);
     std::string search_path;
+    bool has_runpath = false;
     for (const Dynamic& entry : entries) {
       const uint64_t value = entry.d_un.d_val;
       if (entry.d_tag == DT_NEEDED) info_.needed.push_back(read_string(fd_, strings + value));
       if (entry.d_tag == DT_SONAME) has_soname_ = true;
       if (entry.d_tag == DT_FLAGS_1 && (value & DF_1_PIE) != 0) flagged_as_program_ = true;
-      if (entry.d_tag == DT_RUNPATH || (entry.d_tag == DT_RPATH && search_path.empty())) {
+      if (entry.d_tag == DT_RUNPATH || (entry.d_tag == DT_RPATH && !has_runpath))
         search_path = read_string(fd_, strings + value);
-      }
+      has_runpath |= entry.d_tag == DT_RUNPATH;
     }
     for (const std::string_view folder : split(search_path, ':')) {
-      if (!folder.empty()) info_.search_path.emplace_back(folder);
+      if (!folder.empty()) (has_runpath ? info_.search_path.runpath : info_.search_path.rpath).emplace_back(folder);
     }
   }
 

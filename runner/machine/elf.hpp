@@ -9,6 +9,12 @@
 
 namespace sr {
 
+/// The loader looks in DT_RPATH before LD_LIBRARY_PATH, and in DT_RUNPATH after it.
+struct SearchPath {
+  Strings rpath;
+  Strings runpath;
+};
+
 struct ElfInfo {
   bool is_program = false;  ///< not a shared library, object file or core dump
   bool is_foreign = false;  ///< for another processor than this program
@@ -17,7 +23,7 @@ struct ElfInfo {
   uint64_t constants_size = 0;
   std::string interpreter;
   Strings needed;
-  Strings search_path;  ///< RUNPATH, or else RPATH
+  SearchPath search_path;
 };
 
 bool starts_like_elf(std::string_view head);

@@ -2,7 +2,7 @@
 // because a process that has called cuInit cannot hand CUDA on to its children.
 //
 // Prints tab-separated lines: "unloadable WHY", "absent WHY", "broken WHY", "driver VERSION PATH", and for each device
-// "gpu UUID MAJOR MINOR BYTES MODE NAME".
+// "gpu UUID MAJOR MINOR BYTES MODE UUID_OF_THE_WHOLE_GPU NAME".
 #include <dlfcn.h>
 
 #include <array>
@@ -16,6 +16,8 @@ constexpr int kNoDevice = 100;
 constexpr int kComputeMode = 20;
 constexpr int kCapabilityMajor = 75;
 constexpr int kCapabilityMinor = 76;
+constexpr int kMpsEnabled = 133;
+constexpr int kExclusiveProcessMode = 3;
 constexpr int kNotFound = 500;
 
 using Uuid = std::array<unsigned char, 16>;
@@ -47,6 +49,12 @@ int attribute(int which, int device) {
   return value;
 }
 
+void print_uuid(const char* kind, const Uuid& uuid) {
+  std::printf("\t%s", kind);
+  for (size_t i = 0; i < uuid.size(); ++i)
+    std::printf("%s%02x", i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", uuid[i]);
+}
+
 void describe(int ordinal) {
   int device = 0;
   must("cuDeviceGet", &device, ordinal);
@@ -68,12 +76,14 @@ void describe(int ordinal) {
   const int major = attribute(kCapabilityMajor, device);
   const int minor = attribute(kCapabilityMinor, device);
   const int mode = attribute(kComputeMode, device);
+  int has_mps = 0;
+  call("cuDeviceGetAttribute", &has_mps, kMpsEnabled, device);  // unknown before CUDA 12.3
 
-  std::printf("gpu\t%s", has_whole && whole != own ? "MIG" : "GPU");
-  for (size_t i = 0; i < own.size(); ++i) {
-    std::printf("%s%02x", i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", own[i]);
-  }
-  std::printf("\t%d\t%d\t%zu\t%d\t%s\n", major, minor, memory, mode, name.data());
+  std::printf("gpu");
+  print_uuid(has_whole && whole != own ? "MIG" : "GPU", own);
+  std::printf("\t%d\t%d\t%zu\t%d", major, minor, memory, mode == kExclusiveProcessMode && has_mps != 0 ? 0 : mode);
+  print_uuid("GPU", has_whole ? whole : own);
+  std::printf("\t%s\n", name.data());
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 namespace sr {
 namespace {
 
+constexpr int kDefaultMode = 0;
 constexpr int kProhibitedMode = 2;
 
 void take_line(std::string_view line, int& ordinal, GpuFacts& facts) {
@@ -28,12 +29,14 @@ void take_line(std::string_view line, int& ordinal, GpuFacts& facts) {
   } else if (fields[0] == "driver" && fields.size() == 3) {
     facts.driver = {number(1) / 1000, number(1) % 1000 / 10};
     facts.library = fields[2];
-  } else if (fields[0] == "gpu" && fields.size() == 7) {
+  } else if (fields[0] == "gpu" && fields.size() == 8) {
     const Gpu gpu{ordinal++,
                   std::string(fields[1]),
-                  std::string(fields[6]),
+                  std::string(fields[7]),
                   {number(2), number(3)},
-                  parse_number<uint64_t>(fields[4]).value_or(0)};
+                  parse_number<uint64_t>(fields[4]).value_or(0),
+                  number(5) != kDefaultMode,
+                  std::string(fields[6] != fields[1] ? fields[6] : "")};
     if (number(5) != kProhibitedMode) facts.devices.push_back(gpu);
   }
 }
@@ -50,6 +53,10 @@ GpuFacts probe_gpus(const Environment& environment) {
   const Captured probe = capture({{helper_path("gpu-probe")}, current_folder(), environment}, probe_deadline());
   int ordinal = 0;
   for (const std::string_view line : split_lines(probe.out)) take_line(line, ordinal, facts);
+  // An MPS server is the one process, and takes any number of clients. Older drivers do not say that there is one.
+  const std::string_view pipes = value_of(environment, "CUDA_MPS_PIPE_DIRECTORY");
+  for (Gpu& gpu : facts.devices)
+    gpu.is_exclusive = gpu.is_exclusive && !exists(std::string(pipes.empty() ? "/tmp/nvidia-mps" : pipes) + "/control");
   if (!probe.ok()) facts.broken = "asking it for its devices failed: " + probe.failure();
   if (!facts.broken.empty()) {
     facts.devices.clear();

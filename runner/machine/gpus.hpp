@@ -15,6 +15,8 @@ struct Gpu {
   std::string name;
   Version capability;
   uint64_t memory = 0;
+  bool is_exclusive = false;  ///< only one process at a time can use it
+  std::string parent;         ///< of a MIG instance, the UUID of its GPU
 };
 
 struct GpuFacts {

@@ -23,12 +23,12 @@ const Strings& cached_libraries() {
   return paths;
 }
 
-Strings user_folders(const Environment& environment, const Strings& search_path) {
-  Strings folders;
+Strings user_folders(const Environment& environment, const SearchPath& search_path) {
+  Strings folders = search_path.rpath;
   for (const std::string_view folder : split(value_of(environment, "LD_LIBRARY_PATH"), ':')) {
     if (!folder.empty()) folders.emplace_back(folder);
   }
-  append(folders, search_path);
+  append(folders, search_path.runpath);
   return folders;
 }
 
@@ -47,7 +47,7 @@ bool is_loadable(const std::string& path) {
 }  // namespace
 
 std::optional<std::string> find_library(const std::string& name, const Environment& environment,
-                                        const Strings& search_path) {
+                                        const SearchPath& search_path) {
   if (contains(name, "/")) return is_loadable(name) ? std::optional(name) : std::nullopt;
   Strings candidates;
   for (const std::string& folder : user_folders(environment, search_path))
@@ -78,13 +78,15 @@ std::optional<std::string> find_any_version(const std::string& name, const Envir
   return std::nullopt;
 }
 
-Strings search_path_of(const ElfInfo& elf, const std::string& program) {
-  Strings folders;
-  for (const std::string& folder : elf.search_path) {
-    const std::string origin(parent_folder(real_path(program)));
-    folders.push_back(replace_all(replace_all(folder, "${ORIGIN}", origin), "$ORIGIN", origin));
+SearchPath search_path_of(const ElfInfo& elf, const std::string& program) {
+  SearchPath path = elf.search_path;
+  for (Strings* folders : {&path.rpath, &path.runpath}) {
+    for (std::string& folder : *folders) {
+      const std::string origin(parent_folder(real_path(program)));
+      folder = replace_all(replace_all(folder, "${ORIGIN}", origin), "$ORIGIN", origin);
+    }
   }
-  return folders;
+  return path;
 }
 
 }  // namespace sr

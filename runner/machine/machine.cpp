@@ -1,5 +1,7 @@
 #include "machine/machine.hpp"
 
+#include <algorithm>
+
 #include "util/error.hpp"
 
 namespace sr {
@@ -13,8 +15,20 @@ const GpuFacts& Machine::gpus() {
   return *gpus_;
 }
 
+std::optional<int> Machine::gpu_index(const std::string& uuid, const std::string& order) {
+  if (!uuid.starts_with("GPU-")) return std::nullopt;
+  if (!all_gpus_.contains(order)) {
+    Environment unrestricted = overlaid(environment_, {{"CUDA_DEVICE_ORDER", order}});
+    unrestricted.erase("CUDA_VISIBLE_DEVICES");
+    all_gpus_.emplace(order, probe_gpus(unrestricted));
+  }
+  const std::vector<Gpu>& all = all_gpus_.at(order).devices;
+  const auto gpu = std::ranges::find(all, uuid, &Gpu::uuid);
+  return gpu != all.end() ? std::optional(gpu->ordinal) : std::nullopt;
+}
+
 const PythonFacts& Machine::python() {
-  if (!python_) python_ = probe_python(flags_.python.empty() ? "python3" : flags_.python, environment_);
+  if (!python_) python_ = probe_python(python_command_, environment_);
   if (!flags_.python.empty() && !python_->problem.empty()) throw UsageError("--python: " + python_->problem);
   return *python_;
 }

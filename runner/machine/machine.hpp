@@ -12,7 +12,7 @@
 namespace sr {
 
 struct MachineFlags {
-  std::string python;  ///< empty for python3 on PATH
+  std::string python;  ///< empty for default_python()
   std::string devices;
   std::optional<int> assume_gpus;
 };
@@ -21,7 +21,9 @@ struct MachineFlags {
 class Machine {
  public:
   Machine(MachineFlags flags, Environment environment)
-      : flags_(std::move(flags)), environment_(std::move(environment)) {}
+      : flags_(std::move(flags)),
+        environment_(std::move(environment)),
+        python_command_(flags_.python.empty() ? default_python(environment_) : flags_.python) {}
 
   /// The environment that probes and samples start from.
   const Environment& environment() const { return environment_; }
@@ -29,6 +31,10 @@ class Machine {
   /// The usable GPUs. Throws UsageError if --devices names one that is not there.
   const GpuFacts& gpus();
 
+  /// The number by which CUDA_VISIBLE_DEVICES names this GPU under that CUDA_DEVICE_ORDER. A MIG instance has none.
+  std::optional<int> gpu_index(const std::string& uuid, const std::string& order);
+
+  const std::string& python_command() const { return python_command_; }
   /// Throws UsageError if --python names no usable interpreter.
   const PythonFacts& python();
   /// The interpreter that a rule names; the usual one if `command` is empty.
@@ -53,7 +59,9 @@ class Machine {
  private:
   MachineFlags flags_;
   Environment environment_;
+  std::string python_command_;
   std::optional<GpuFacts> gpus_;
+  std::map<std::string, GpuFacts> all_gpus_;  ///< by CUDA_DEVICE_ORDER
   std::optional<PythonFacts> python_;
   std::map<std::string, PythonFacts> other_pythons_;
   std::map<std::string, bool> modules_;

@@ -6,6 +6,8 @@
 #include "machine/elf.hpp"
 #include "util/files.hpp"
 #include "util/layout.hpp"
+#include "util/path.hpp"
+#include "util/regex.hpp"
 #include "util/version.hpp"
 
 namespace sr {
@@ -41,6 +43,19 @@ void take_field(std::string_view field, const Environment& before, PythonFacts& 
   }
 }
 
+bool has_further_packages(const std::string& prefix) {
+  static const Regex kGiven(R"(\A(sample_runner|pip|setuptools|wheel)-)");
+  const auto entries = [](const std::string& folder) {
+    return list_folder(folder).value_or(std::vector<FolderEntry>());
+  };
+  for (const FolderEntry& version : entries(prefix + "/lib")) {
+    for (const FolderEntry& entry : entries(prefix + "/lib/" + version.name + "/site-packages")) {
+      if (entry.name.ends_with(".dist-info") && !kGiven.search(entry.name)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Strings PythonFacts::argv(bool prefer_host) const {
@@ -48,6 +63,15 @@ Strings PythonFacts::argv(bool prefer_host) const {
   if (prefer_host && host_problem.empty()) words.insert(words.begin(), helper_path("python-host"));
   append(words, options);
   return words;
+}
+
+std::string default_python(const Environment& environment) {
+  const auto prefix_of = [](std::string_view program) { return std::string(parent_folder(parent_folder(program))); };
+  const std::string own = prefix_of(real_path("/proc/self/exe"));
+  if (!exists(own + "/pyvenv.cfg") || environment.contains("CONDA_PREFIX")) return "python3";
+  const auto on_path = find_program("python3", environment);
+  if (on_path && exists(prefix_of(*on_path) + "/pyvenv.cfg")) return "python3";
+  return has_further_packages(own) ? own + "/bin/python3" : "python3";
 }
 
 PythonFacts probe_python(const std::string& command, const Environment& environment) {

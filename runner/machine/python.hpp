@@ -26,6 +26,10 @@ struct PythonFacts {
   Strings argv(bool prefer_host) const;
 };
 
+/// "python3", or the interpreter of the virtual environment that the runner is installed in. That is so if no other
+/// environment is active and this one has further packages, which one made for the runner alone has not.
+std::string default_python(const Environment& environment);
+
 PythonFacts probe_python(const std::string& command, const Environment& environment);
 
 /// Runs python/sample_runner/bootstrap/inquiry.py, which answers each question on a line of its own. Returns one

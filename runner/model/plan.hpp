@@ -26,6 +26,7 @@ struct Plan : Variant {
   int gpus = 0;
   /// Positions in GpuFacts::devices that meet the sample's needs; empty when all do.
   std::vector<int> fitting_gpus;
+  bool names_gpus_by_index = false;
   const Launcher* launcher = nullptr;
   std::string interpreter;  ///< what {python} stands for, if its rules use that
   bool nccl = false;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "plan/signs.hpp"
 #include "util/files.hpp"
@@ -54,6 +55,7 @@ class Planner {
     count_gpus();
     if (is_group()) count_ranks();
     lease_gpus();
+    name_gpus();
     place_on_nodes();
     if (is_mpi()) choose_launcher();
     if (!plan_.verdict) plan_.verdict = facts_.unmet_need(plan_);
@@ -169,15 +171,24 @@ class Planner {
     const Needs& needs = settings_.needs;
     present_ = usable_ = within_reach(static_cast<int>(gpus.devices.size()));
     if (least_gpus_ > 0 && present_ == 0) skip(Cause::NoGpu, "needs a GPU, none found");
-    if (gpus.assumed || !needs.mention_gpu() || present_ == 0) return;
+    if (gpus.assumed || present_ == 0) return;
+    has_exclusive_gpus_ = std::ranges::any_of(gpus.devices, &Gpu::is_exclusive);
+    const auto is_instance = [](const Gpu& gpu) { return !gpu.parent.empty(); };
+    counts_whole_gpus_ = plan_.nccl && is_group() && std::ranges::any_of(gpus.devices, is_instance);
+    if (!needs.mention_gpu() && !counts_whole_gpus_) return;
 
     if (needs.cuda && !needs.cuda->allows(gpus.driver)) {
       skip(Cause::Requirement,
            fmt::format("needs CUDA {}, the driver supports {}", needs.cuda->text(), to_string(gpus.driver)),
            "install another NVIDIA driver");
     }
+    std::set<std::string> seen;
+    std::set<std::string> taken;
     for (int i = 0; i < std::ssize(gpus.devices); ++i) {
-      if (fits(gpus.devices[static_cast<size_t>(i)], needs)) plan_.fitting_gpus.push_back(i);
+      const Gpu& gpu = gpus.devices[static_cast<size_t>(i)];
+      const bool counts_once = counts_whole_gpus_ && is_instance(gpu);
+      if (counts_once && !seen.insert(gpu.parent).second) --present_;
+      if (fits(gpu, needs) && (!counts_once || taken.insert(gpu.parent).second)) plan_.fitting_gpus.push_back(i);
     }
     usable_ = plan_.fitting_gpus.empty() ? 0 : within_reach(static_cast<int>(plan_.fitting_gpus.size()));
   }
@@ -230,6 +241,12 @@ class Planner {
       plan_.processes = std::max(kDefaultRanks, settings_.nodes);
       because(fmt::format("{} ranks by default", plan_.processes));
     }
+    if (has_exclusive_gpus_ && least_gpus_ > 0 && !plan_.nccl && plan_.processes > least_gpus_) {
+      because("GPUs are in exclusive-process mode, so each rank needs its own");
+      shortage_ = "; in exclusive-process mode, ranks cannot share one";
+      least_gpus_ = plan_.processes;
+    }
+    if (counts_whole_gpus_) shortage_ = "; for NCCL, the MIG instances of one GPU count as one";
     if (plan_.nccl) least_gpus_ = std::max(least_gpus_, plan_.processes);
     if (plan_.processes > sample_.scope->max_ranks) {
       skip(Cause::TooFewCpus,
@@ -241,7 +258,7 @@ class Planner {
   void lease_gpus() {
     const std::string wanted = least_gpus_ == 1 ? "a GPU" : fmt::format("{} GPUs", least_gpus_);
     if (present_ < least_gpus_) {
-      skip(Cause::TooFewGpus, fmt::format("needs {}, found {}", wanted, present_));
+      skip(Cause::TooFewGpus, fmt::format("needs {}, found {}{}", wanted, present_, shortage_));
     } else if (usable_ < least_gpus_) {
       skip(Cause::Requirement, fmt::format("needs {} with {}, found {}", wanted, describe(settings_.needs), usable_));
     }
@@ -249,6 +266,12 @@ class Planner {
     if (!is_group() && signs_.multi_gpu) by_default = kMostGpusByDefault;
     if (settings_.gpus == kAllGpus) by_default = usable_;
     plan_.gpus = plan_.verdict ? least_gpus_ : std::max(least_gpus_, std::min(by_default, usable_));
+  }
+
+  void name_gpus() {
+    plan_.names_gpus_by_index = settings_.names_gpus_by_index.value_or(!signs_.gpu_indices.empty());
+    if (plan_.names_gpus_by_index && plan_.gpus > 0 && !settings_.names_gpus_by_index)
+      because(signs_.gpu_indices + ", so its GPUs are named by index");
   }
 
   void choose_launcher() {
@@ -269,6 +292,9 @@ class Planner {
   const PlanFlags& flags_;
   PlanFacts& facts_;
   bool wants_gpu_ = false;
+  bool has_exclusive_gpus_ = false;
+  bool counts_whole_gpus_ = false;  ///< NCCL refuses two ranks on one GPU, also on different MIG instances
+  std::string_view shortage_;       ///< why there are too few GPUs, if the numbers do not show it
   int least_gpus_ = 0;
   int present_ = 0;
   int usable_ = 0;  ///< of those present, how many meet the sample's needs

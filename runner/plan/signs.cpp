@@ -75,6 +75,9 @@ void read_import(const Import& import, const Variant& variant, Signs& signs) {
   for (const std::string_view package : kMaybeGpuModules) {
     if (is_within(module, package)) note(signs.may_use_gpu, "imports", package);
   }
+  for (const std::string_view package : kGpuIndexModules) {
+    if (is_within(module, package)) note(signs.gpu_indices, "imports", package);
+  }
   if (lists_module(variant.sample->scope->gpu_modules, module)) note(signs.may_use_gpu, "imports", module);
   if (import.guarded) return;
   if (is_within(module, "mpi4py")) note(signs.mpi, "imports", "mpi4py");
@@ -154,7 +157,7 @@ bool mentions_mpi4py(const Sample& sample) {
 }
 
 void waive_needs(Signs& signs) {
-  signs = {.may_use_gpu = signs.gpu.empty() ? signs.may_use_gpu : signs.gpu};
+  signs = {.may_use_gpu = signs.gpu.empty() ? signs.may_use_gpu : signs.gpu, .gpu_indices = signs.gpu_indices};
 }
 
 }  // namespace sr

@@ -15,6 +15,7 @@ struct Signs {
   bool cpu_only = false;
   std::string gpu;
   std::string may_use_gpu;
+  std::string gpu_indices;  ///< it takes the entries of CUDA_VISIBLE_DEVICES for numbers
   std::string mpi;
   std::string indirect_mpi;  ///< only a library of the program links MPI, and may never start it
   std::string nccl;

@@ -9,6 +9,8 @@
 namespace sr {
 namespace {
 
+constexpr size_t kMostOutputInFailure = 2048;
+
 struct StringWriter : pugi::xml_writer {
   std::string text;
   void write(const void* data, size_t size) override { text.append(static_cast<const char*>(data), size); }
@@ -50,6 +52,7 @@ void add_case(pugi::xml_node suite, const Result& result, size_t budget) {
   const std::string group(is_case ? file : parent_folder(file));
   set(test, "classname", result.label.empty() ? group : result.label + ": " + group);
   set(test, "name", is_case ? suffix.substr(2) : std::string(file_name(file)) + suffix);
+  set(test, "file", file);
   set(test, "time", fmt::format("{:.3f}", result.seconds.count()));
   if (result.verdict.cause == Cause::None) return;
 
@@ -65,6 +68,12 @@ void add_case(pugi::xml_node suite, const Result& result, size_t budget) {
   if (const std::string stacks = stacks_text(result, SIZE_MAX); !stacks.empty()) {
     body += "\n" + shortened(stacks, budget / 2);
     budget -= std::min(stacks.size(), budget / 2);
+  }
+  if (failed) {
+    // GitLab shows this text, and neither system-out nor system-err.
+    const size_t share = std::min(budget / 4, kMostOutputInFailure);
+    for (const Excerpt& excerpt : explain(result, share)) body.append("\n").append(trim(excerpt.text));
+    budget -= share;
   }
   if (!result.reproduce.empty()) body += "\nreproduce: " + result.reproduce;
   outcome.text() = printable(body).c_str();

@@ -4,6 +4,8 @@
 #include <csignal>
 
 #include "sites/remote/remote_job.hpp"
+#include "sites/rendezvous.hpp"
+#include "util/hash.hpp"
 #include "util/interrupt.hpp"
 
 namespace sr {
@@ -91,14 +93,10 @@ std::vector<RankOrder> ClusterSite::assign_ranks(JobSpec& job, const Plan& plan,
     orders[rank] = {
         .node = node_of(rank).name, .has_gpu = !node_of(rank).gpus.empty(), .needs_port = plan.launch == Launch::Spawn};
     if (plan.launch != Launch::Spawn) continue;
-    Environment variables = rendezvous(static_cast<int>(rank), plan.processes, 0);
-    variables["LOCAL_RANK"] =
-        std::to_string(std::count(places.begin(), places.begin() + static_cast<std::ptrdiff_t>(rank), places[rank]));
-    variables["LOCAL_WORLD_SIZE"] = std::to_string(std::ranges::count(places, places[rank]));
-    if (nodes.size() > 1) variables["MASTER_ADDR"] = node_of(0).address;
-    variables.erase("MASTER_PORT");  // rank 0 finds one that is free where it is
+    const Environment variables = rendezvous(rank, places, nodes.size() > 1 ? node_of(0).address : "127.0.0.1",
+                                             std::to_string(Hash().add(job.log_prefix).value()));
     Environment& own = job.ranks[rank].command.env;
-    own.erase("MASTER_PORT");
+    own.erase("MASTER_PORT");  // rank 0 finds one that is free where it is
     own = overlaid(std::move(own), variables);
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "machine/cores.hpp"
+#include "sites/rendezvous.hpp"
 #include "stacks/summary.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -27,6 +28,10 @@ Environment take_common_environment(std::vector<ProcessRecipe>& ranks) {
   for (ProcessRecipe& rank : ranks)
     std::erase_if(rank.command.env, [&](const auto& entry) { return common.contains(entry.first); });
   return common;
+}
+
+int shares_per_gpu(const SiteSetup& setup) {
+  return setup.jobs_per_gpu == kShareByMemory ? kMemoryShares : setup.jobs_per_gpu;
 }
 
 /// Equal if two requests of one task come to the same job.
@@ -66,8 +71,7 @@ LocalSite::LocalSite(Machine& machine, SiteSetup setup, const std::string& share
 
 Resources LocalSite::resources() {
   const GpuFacts gpus = machine_.known_gpus() != nullptr ? *machine_.known_gpus() : GpuFacts();
-  const int shares = setup_.jobs_per_gpu == kShareByMemory ? kMemoryShares : setup_.jobs_per_gpu;
-  return {.capacity = {setup_.slots, static_cast<int>(gpus.devices.size()), shares},
+  return {.capacity = {setup_.slots, static_cast<int>(gpus.devices.size()), shares_per_gpu(setup_)},
           .gpus = gpus.devices,
           .shares_gpus = !gpus.assumed};
 }
@@ -77,8 +81,13 @@ Demand LocalSite::demand_of(const Plan& plan, const Profile& profile) const {
   // Or one could be credited with the files of another.
   if (!plan.settings->expect_files.empty() && !has_private_folder(plan))
     demand.locks.push_back("expect_files in " + working_folder(plan, ""));
-  if (plan.gpus > 0 && setup_.jobs_per_gpu == kShareByMemory)
-    demand.gpu_shares = memory_shares(profile, std::ranges::min(machine_.gpus().devices, {}, &Gpu::memory).memory);
+  if (plan.gpus == 0 || setup_.jobs_per_gpu == 1) return demand;
+  const std::vector<Gpu>& gpus = machine_.gpus().devices;
+  if (std::ranges::any_of(gpus, &Gpu::is_exclusive)) {
+    demand.gpu_shares = shares_per_gpu(setup_);
+  } else if (setup_.jobs_per_gpu == kShareByMemory) {
+    demand.gpu_shares = memory_shares(profile, std::ranges::min(gpus, {}, &Gpu::memory).memory);
+  }
   return demand;
 }
 
@@ -188,16 +197,20 @@ JobId LocalSite::launch(JobRequest request, bool is_held) {
     Environment environment = inherited_environment(process);
     environment["PWD"] = process.command.cwd;
     environment["TMPDIR"] = temp_folder;
-    if (plan.launch == Launch::Spawn)
-      environment = overlaid(std::move(environment), rendezvous(rank, plan.processes, held.port.number));
+    if (plan.launch == Launch::Spawn) {
+      const std::string port = environment["MASTER_PORT"] = std::to_string(held.port.number);
+      environment = overlaid(std::move(environment), rendezvous(static_cast<size_t>(rank),
+                                                                std::vector(spec.ranks.size(), 0), "127.0.0.1", port));
+    }
     process.command.env = overlaid(std::move(environment), process.command.env);
   }
   if (plan.launcher != nullptr) {
-    spec.launcher =
-        plan.launcher->job(plan.processes, spec.ranks.front().command.cwd, take_common_environment(spec.ranks),
-                           held.job_folder, setup_.slots > setup_.cores);
-    for (ProcessRecipe& rank : spec.ranks)
-      rank.command.env = overlaid(rank.command.env, plan.launcher->rank_environment());
+    Environment common = take_common_environment(spec.ranks);
+    const Environment for_ranks =
+        overlaid(plan.launcher->scheduler_variables(common), plan.launcher->rank_environment());
+    spec.launcher = plan.launcher->job(plan.processes, spec.ranks.front().command.cwd, std::move(common),
+                                       held.job_folder, setup_.slots > setup_.cores);
+    for (ProcessRecipe& rank : spec.ranks) rank.command.env = overlaid(rank.command.env, for_ranks);
   }
   spec.is_held = is_held;
   spec.has_plain_launcher = is_plain;
@@ -285,12 +298,6 @@ void LocalSite::end_run() {
 StopRequest LocalSite::stop_request() {
   if (interrupt::signal() == 0) return StopRequest::None;
   return interrupt::was_repeated() ? StopRequest::Immediate : StopRequest::Graceful;
-}
-
-Environment rendezvous(int rank, int ranks, int port) {
-  return {{"RANK", std::to_string(rank)},        {"LOCAL_RANK", std::to_string(rank)},
-          {"WORLD_SIZE", std::to_string(ranks)}, {"LOCAL_WORLD_SIZE", std::to_string(ranks)},
-          {"MASTER_ADDR", "127.0.0.1"},          {"MASTER_PORT", std::to_string(port)}};
 }
 
 }  // namespace sr

@@ -94,7 +94,4 @@ class LocalSite : public Site {
       dropped_;  ///< such jobs that were not needed and are ending, with their temporary folders
 };
 
-/// What torchrun tells a rank, for a group on one machine.
-Environment rendezvous(int rank, int ranks, int port);
-
 }  // namespace sr

@@ -44,7 +44,7 @@ std::string answer_survey(const Strings& questions, int rank, const Environment&
   if (!gpus.broken.empty()) say("broken", gpus.broken);
   say("cuda", to_string(gpus.driver));
   for (const Gpu& gpu : gpus.devices)
-    say("gpu", fmt::format("{},{},{}", to_string(gpu.capability), gpu.memory, gpu.name));
+    say("gpu", fmt::format("{},{},{},{}", to_string(gpu.capability), gpu.memory, gpu.is_exclusive, gpu.name));
   say("cores", std::to_string(usable_cores()));  // last, to show that the answer is whole
   return text;
 }
@@ -58,13 +58,14 @@ bool read_survey(std::string_view text, int rank, Node& node) {
     const std::string_view name = line.substr(0, line.find('\t'));
     const std::string_view value = line.substr(line.find('\t') + 1);
     const auto parts = split(value, ',');
-    if (name != "gpu" || parts.size() < 3) {
+    if (name != "gpu" || parts.size() < 4) {
       node.findings.emplace(name, value);
       continue;
     }
-    gpus.push_back({.name = std::string(parts[2]),
+    gpus.push_back({.name = std::string(parts[3]),
                     .capability = parse_version(parts[0]).value_or(Version()),
-                    .memory = parse_number<uint64_t>(parts[1]).value_or(0)});
+                    .memory = parse_number<uint64_t>(parts[1]).value_or(0),
+                    .is_exclusive = parts[2] == "true"});
   }
   node.cores = parse_number<int>(value_of(node.findings, "cores")).value_or(0);
   if (node.gpus.empty()) {

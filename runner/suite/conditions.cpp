@@ -27,8 +27,7 @@ std::string as_flag(const std::string& flag, const std::string& program, const E
 ConditionsBuilder::ConditionsBuilder(Facts& facts, const SuiteOptions& suite, const ExecuteOptions& options)
     : machine_(facts.machine),
       options_(options),
-      python_flag_(
-          as_flag("--python", suite.machine.python.empty() ? "python3" : suite.machine.python, machine_.environment())),
+      python_flag_(as_flag("--python", machine_.python_command(), machine_.environment())),
       mpiexec_flag_(as_flag("--mpiexec", suite.mpi.mpiexec, machine_.environment())) {
   Hash hash;
   for (const auto& [name, value] : machine_.environment()) {

@@ -32,7 +32,6 @@ LauncherChoice ProbedFacts::launcher(const Variant& variant) {
 
 LauncherChoice ProbedFacts::choose_launcher(const Variant& variant) {
   if (const Launcher* declared = launchers_.declared(variant.settings->mpiexec)) return {declared};
-  if (launchers_.usual() == nullptr) return {};
   const Sample& sample = variant.program_of(0);
   const Environment& changes = variant.settings->env;
   if (sample.elf) {

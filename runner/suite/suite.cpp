@@ -9,6 +9,7 @@
 #include "engine/recipe_builder.hpp"
 #include "impact/impact.hpp"
 #include "machine/cores.hpp"
+#include "mpi/identity.hpp"
 #include "plan/expand.hpp"
 #include "plan/links.hpp"
 #include "suite/probed_facts.hpp"

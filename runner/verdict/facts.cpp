@@ -62,7 +62,7 @@ std::optional<std::string> ProbedJudgeFacts::locate_library(const std::string& n
     if (const Libraries& found = libraries_below(folder); found.contains(wanted)) return found.at(wanted);
   }
   // A program's RUNPATH does not serve the libraries that it links.
-  for (const std::string& folder : sample.elf ? search_path_of(*sample.elf, sample.program()) : Strings()) {
+  for (const std::string& folder : sample.elf ? search_path_of(*sample.elf, sample.program()).runpath : Strings()) {
     if (std::string path = join_path(folder, wanted); is_file(path)) return path;
   }
   const std::string unversioned = wanted.substr(0, wanted.find(".so")) + ".so";

@@ -75,6 +75,13 @@ bool starts_own_launcher(const Outcome& outcome, const Plan& plan) {
   return std::ranges::any_of(outcome.ranks, was_refused) || starts_mpi_launcher(*plan.sample);
 }
 
+bool quotes_gpu_uuid(const Outcome& outcome, const Plan& plan, const Verdict& verdict) {
+  static const Regex kUuid(R"(GPU-[[:xdigit:]]{8}-)");
+  if (plan.gpus == 0 || plan.names_gpus_by_index || verdict.status() != Status::Failed) return false;
+  const auto says_it_last = [](const ProcessOutcome& rank) { return kUuid.search(last_line(rank.err.tail)); };
+  return kUuid.search(verdict.reason) || std::ranges::any_of(outcome.ranks, says_it_last);
+}
+
 /// One that would start the sample differently.
 std::optional<LaunchLine> unused_launch_line(const Plan& plan, const Verdict& verdict) {
   const Settings& settings = *plan.settings;
@@ -109,6 +116,10 @@ std::vector<Hint> add_hints(Verdict& verdict, const Outcome& outcome, const Plan
   if (const auto line = verdict.status() == Status::Failed ? unused_launch_line(plan, verdict) : std::nullopt) {
     hints.push_back(
         {fmt::format("has a launch line on line {}, which --run-lines first would use: {}", line->number, line->text)});
+    add_line(verdict.detail, "\n", hints.back().text);
+  }
+  if (quotes_gpu_uuid(outcome, plan, verdict)) {
+    hints.push_back({R"(quotes the UUID of its GPU; if it expects a number there, set gpu_names = "index" in a rule)"});
     add_line(verdict.detail, "\n", hints.back().text);
   }
   if (verdict.cause == Cause::Exit && !contains(verdict.reason, "; ") && find_excuse(verdict.reason))

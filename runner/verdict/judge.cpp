@@ -176,7 +176,7 @@ std::optional<Verdict> judge_world(const Outcome& outcome, const Plan& plan) {
 
 /// Open MPI fails a rank that leaves without MPI_Finalize. MPICH does so only if it happens to notice in time.
 std::optional<Verdict> judge_finalisation(const Outcome& outcome, const Plan& plan) {
-  if (plan.launcher == nullptr || plan.launcher->flavor != MpiFlavor::Mpich || outcome.ranks.size() < 2)
+  if (plan.launcher == nullptr || !derives_from_mpich(plan.launcher->flavor) || outcome.ranks.size() < 2)
     return std::nullopt;
   for (const ProcessOutcome& rank : outcome.ranks) {
     if (rank.status == 0 && rank.mpi.initialised && !rank.mpi.finalised)
@@ -282,7 +282,7 @@ std::optional<Verdict> judge_launcher(const Outcome& outcome, const std::optiona
 bool met_wrong_launcher(const Outcome& outcome, const Plan& plan) {
   const auto complained = [&](const ProcessOutcome& rank) {
     const std::string& text = rank.err.tail;
-    if (is_open_mpi_start_failure(text) && plan.launcher->flavor == MpiFlavor::Mpich) return true;
+    if (is_open_mpi_start_failure(text) && derives_from_mpich(plan.launcher->flavor)) return true;
     return contains(text, kWrongLauncherMark) && !contains(text, "=" + std::string(kWrongLauncherMark));
   };
   return plan.launcher != nullptr && std::ranges::any_of(outcome.ranks, complained);

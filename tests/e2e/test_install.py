@@ -141,6 +141,33 @@ def test_bash_completes(tree, prefix, line, offered):
     )
 
 
+def test_in_a_virtual_environment_with_other_packages_it_needs_no_activation(tree):
+    venv = tree.scratch / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", venv], check=True, capture_output=True)
+    tree.write("a.py", "import sys\nprint('in', sys.prefix)")
+    (packages,) = venv.glob("lib/*/site-packages")
+
+    def is_used(path):
+        run = tree.command(venv / "bin/sample-runner", ".", "-v", env={"PATH": path, "CONDA_PREFIX": None})
+        assert run.code == 0, run
+        return f"in {venv}" in run.out
+
+    unactivated = f"{sys.base_prefix}/bin:/usr/bin:/bin"
+    (packages / "sample_runner-1.dist-info").mkdir()
+    assert not is_used(unactivated)  # as pipx makes it
+    (packages / "mpi4py-4.dist-info").mkdir()
+    assert is_used(unactivated) and not is_used(tree.env["PATH"])
+
+
+def test_a_build_names_all_that_is_missing_and_one_command(tree):
+    absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("CLI11", "fmt")]
+    run = tree.command("cmake", "-S", REPO, "-B", "build", *absent)
+    assert (
+        run.code != 0 and "CLI11 2.1, fmt 9." in run.err and "apt-get install libcli11-dev libfmt-dev\n" in run.err
+    ), run
+
+
 @pytest.mark.slow
 def test_a_wheel_from_the_git_url_needs_none_of_the_libraries_it_was_built_with(tree):
     venv = tree.scratch / "venv"

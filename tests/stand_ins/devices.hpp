@@ -1,5 +1,5 @@
 // The machine behind the stand-in libraries, as the environment describes it:
-//   STAND_IN_GPUS     one MAJOR.MINOR:GIB[:mig|:prohibited] for each device, with commas between
+//   STAND_IN_GPUS     one MAJOR.MINOR:GIB[:mig|:prohibited|:exclusive|:mps] for each device, with commas between
 //   STAND_IN_NAME     the first 8 hex digits of every UUID; the last two are the device's number
 //   STAND_IN_LEDGER   a file with a line for each allocation: device, process and bytes
 #pragma once
@@ -24,6 +24,8 @@ struct Device {
   size_t gibibytes = 0;
   bool is_mig = false;
   bool is_prohibited = false;
+  bool is_exclusive = false;
+  bool has_mps = false;
 };
 
 inline std::string variable(const char* name) {
@@ -53,6 +55,8 @@ inline std::vector<Device> all_devices() {
     std::istringstream(item) >> device.major >> separator >> device.minor >> separator >> device.gibibytes;
     device.is_mig = item.ends_with(":mig");
     device.is_prohibited = item.ends_with(":prohibited");
+    device.has_mps = item.ends_with(":mps");
+    device.is_exclusive = device.has_mps || item.ends_with(":exclusive");
     all.push_back(device);
   }
   return all;

@@ -1,7 +1,10 @@
 // A stand-in for libcuda.so.1 with the calls that the runner makes, and cuMemAlloc. Beside what devices.hpp reads:
 //   STAND_IN_INIT   what cuInit does: return this number, "crash" or "hang"
+//   STAND_IN_SORTS  if set, the newest devices come first unless CUDA_DEVICE_ORDER says otherwise
 #include <fcntl.h>
 #include <sys/file.h>
+
+#include <algorithm>
 
 #include "devices.hpp"
 
@@ -17,12 +20,15 @@ std::vector<Device> visible;
 pid_t initialised_in = 0;
 
 void find_devices() {
-  const std::vector<Device> all = all_devices();
+  std::vector<Device> all = all_devices();
+  if (variable("CUDA_DEVICE_ORDER") == "FASTEST_FIRST" ||
+      (variable("CUDA_DEVICE_ORDER").empty() && !variable("STAND_IN_SORTS").empty()))
+    std::ranges::stable_sort(all, std::greater(), &Device::major);
   visible = std::getenv("CUDA_VISIBLE_DEVICES") == nullptr ? all : std::vector<Device>();
   for (const std::string& name : items(variable("CUDA_VISIBLE_DEVICES"))) {
     const size_t before = visible.size();
-    for (const Device& device : all) {
-      if (name == std::to_string(device.number) || name == uuid_of(device)) visible.push_back(device);
+    for (size_t index = 0; index < all.size(); ++index) {
+      if (name == std::to_string(index) || name == uuid_of(all[index])) visible.push_back(all[index]);
     }
     if (visible.size() == before) break;  // as in the real driver, a bad name ends the list
   }
@@ -106,6 +112,8 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
   if (attribute == 75) *value = found.major;
   if (attribute == 76) *value = found.minor;
   if (attribute == 20 && found.is_prohibited) *value = 2;
+  if (attribute == 20 && found.is_exclusive) *value = 3;
+  if (attribute == 133 && found.has_mps) *value = 1;
   return 0;
 }
 }

@@ -32,6 +32,10 @@ TEST_CASE("imports are found with where they stand") {
       {"with suppress(ImportError): import a", "a?"},
       {"def f(x: int = {1: 2}):\n\timport a\nclass C:\n  import b", "a() b"},
       {"if typing.TYPE_CHECKING:\n  import a\nelse:\n  import b", "b"},
+      {"lazy import a\nlazy from b import c\nlazy = 1", "a b b.c"},
+      {"x = (f\"{d[\"#\"]}\")\nimport a", "a"},
+      {"x = f'{\n  y  # it's\n}'\nimport a", "a"},
+      {"x = (f'{{ {n:#x} {s:\"^{w}} \\{n}', rf'{f'{'('}'}', t'{'['}')\nimport a", "a"},
   }));
   CHECK(imports_in(source) == imports);
 }

@@ -112,6 +112,6 @@ def _mpi4py(_: str) -> Answer:
     with open("/proc/self/maps", "rb") as maps:
         for line in maps:
             path = os.fsdecode(line.split(None, 5)[-1].strip())
-            if os.path.basename(path).startswith(("libmpi.so", "libmpich.so")):
+            if os.path.basename(path).startswith(("libmpi.so", "libmpich.so", "libmpi_")):
                 return ("yes", path)
     return ("absent", "libmpi")

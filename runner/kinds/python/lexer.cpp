@@ -8,6 +8,7 @@ namespace sr {
 namespace {
 
 constexpr size_t kLongestModuleName = 512;
+constexpr int kMostOpenFields = 150;  // as in Python
 
 bool is_word_byte(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
@@ -80,12 +81,15 @@ std::string_view Lexer::read_token(char first) {
   if (quote_follows && word.size() <= 2 && word.find_first_not_of("rRbBuU") == std::string_view::npos) {
     return read_string(source_[at_]);
   }
+  if (quote_follows && word.size() <= 2 && word.find_first_not_of("rRfFtT") == std::string_view::npos)
+    formatted_string_at_ = at_;
   return word;
 }
 
 std::string_view Lexer::read_string(char quote) {
   const std::string_view triple = quote == '"' ? R"(""")" : "'''";
   const std::string_view delimiter = source_.substr(at_).starts_with(triple) ? triple : triple.substr(0, 1);
+  const bool has_fields = at_ == formatted_string_at_ && open_fields_ < kMostOpenFields;
   at_ += delimiter.size();
   const size_t start = at_;
   while (at_ < source_.size()) {
@@ -97,13 +101,30 @@ std::string_view Lexer::read_string(char quote) {
       break;
     }
     if (c == '\n' && delimiter.size() == 1) break;
-    if (c == '\\') {
+    const bool precedes_brace = has_fields && source_.substr(at_ + 1).starts_with('{');
+    if (c == '\\' && !precedes_brace) {
       skip_escape();
+    } else if (c == '{' && has_fields && !precedes_brace) {
+      skip_field();
     } else {
-      ++at_;
+      at_ += c == '{' && precedes_brace ? 2 : 1;
     }
   }
   return kString;
+}
+
+/// The expression in an f-string's braces, which may hold any quotes and comments. A format after it is text again.
+void Lexer::skip_field() {
+  ++open_fields_;
+  ++at_;
+  for (int depth = 0; at_ < source_.size();) {
+    const char c = source_[at_];
+    if (depth == 0 && (c == '}' || c == ':')) break;
+    if (!skip_blank(c)) read_token(c);
+    if (c == '(' || c == '[' || c == '{') ++depth;
+    if (c == ')' || c == ']' || c == '}') depth = std::max(depth - 1, 0);
+  }
+  --open_fields_;
 }
 
 bool is_word(std::string_view token) {

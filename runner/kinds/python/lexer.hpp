@@ -31,9 +31,12 @@ class Lexer {
   void skip_escape();
   std::string_view read_token(char first);
   std::string_view read_string(char quote);
+  void skip_field();
 
   std::string_view source_;
   size_t at_ = 0;
+  size_t formatted_string_at_ = std::string_view::npos;
+  int open_fields_ = 0;
 };
 
 bool is_word(std::string_view token);

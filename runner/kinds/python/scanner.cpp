@@ -72,6 +72,8 @@ class Scanner {
 
   void statement(Tokens tokens) {
     if (tokens.empty()) return;
+    if (tokens.size() > 1 && tokens[0] == "lazy" && (tokens[1] == "import" || tokens[1] == "from"))
+      tokens = tokens.subspan(1);
     if (result_.only_defines && (blocks_.empty() || !blocks_.back().in_definition))
       result_.only_defines = is_setup(tokens);
     if (tokens.front() == "import") {

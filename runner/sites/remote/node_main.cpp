@@ -13,7 +13,6 @@
 #include <utility>
 
 #include "machine/libraries.hpp"
-#include "mpi/dialect.hpp"
 #include "mpi/identity.hpp"
 #include "schedule/port.hpp"
 #include "sites/remote/exchange.hpp"

@@ -58,22 +58,8 @@ int count_gpus(std::string_view resources) {
   return count;
 }
 
-}  // namespace
-
-bool is_in_multi_node_allocation(const Environment& environment) {
-  const uint64_t step = parse_number<uint64_t>(value_of(environment, "SLURM_STEP_ID")).value_or(kFirstSpecialStep);
-  return environment.contains("SLURM_JOB_ID") && number(value_of(environment, "SLURM_JOB_NUM_NODES")) > 1 &&
-         step >= kFirstSpecialStep;
-}
-
-std::vector<Node> allocated_nodes(const Environment& environment) {
+std::vector<Node> nodes_of_job(const std::string& job, const Environment& environment) {
   static const Regex kShare(R"(\A\s+Nodes=(\S+) CPU_IDs=(\S+) Mem=\S+ GRES(?:_IDX)?=(\S*))");
-  const std::string job(value_of(environment, "SLURM_JOB_ID"));
-  if (job.empty()) {
-    throw UsageError(
-        "--launcher srun needs a Slurm allocation; start the runner under salloc or sbatch, as in 'salloc -N2 "
-        "sample-runner samples/'");
-  }
   std::vector<Node> nodes;
   const std::string details = ask({"scontrol", "--details", "show", "job", job}, environment);
   // The id of an array's last task also shows its other tasks.
@@ -104,6 +90,40 @@ std::vector<Node> allocated_nodes(const Environment& environment) {
     node->slots = std::max(1, node->slots / std::max(1, number(words[1])));
   }
   return nodes;
+}
+
+std::pair<size_t, int> gpus_and_slots(const Allocation& allocation) {
+  std::pair<size_t, int> total;
+  for (const Node& node : allocation.nodes) total = {total.first + node.gpus.size(), total.second + node.slots};
+  return total;
+}
+
+}  // namespace
+
+bool has_other_nodes(const Environment& environment) {
+  const uint64_t step = parse_number<uint64_t>(value_of(environment, "SLURM_STEP_ID")).value_or(kFirstSpecialStep);
+  if (!environment.contains("SLURM_JOB_ID") || step < kFirstSpecialStep) return false;
+  const int nodes = number(value_of(environment, "SLURM_JOB_NUM_NODES"));
+  if (nodes > 1 || number(value_of(environment, "SLURM_HET_SIZE")) > 1) return true;
+  // salloc runs its command where it was called, which is usually a login node.
+  return nodes == 1 && !environment.contains("SLURMD_NODENAME") && find_program("srun", environment);
+}
+
+Allocation find_allocation(const Environment& environment) {
+  const std::string job(value_of(environment, "SLURM_JOB_ID"));
+  if (job.empty()) {
+    throw UsageError(
+        "--launcher srun needs a Slurm allocation; start the runner under salloc or sbatch, as in 'salloc -N2 "
+        "sample-runner samples/'");
+  }
+  std::vector<Allocation> components;
+  for (int group = 0;; ++group) {
+    const std::string id(value_of(environment, fmt::format("SLURM_JOB_ID_HET_GROUP_{}", group)));
+    if (id.empty()) break;
+    components.push_back({nodes_of_job(id, environment), group});
+  }
+  return components.empty() ? Allocation{nodes_of_job(job, environment)}
+                            : std::ranges::max(components, {}, gpus_and_slots);
 }
 
 std::optional<Seconds> time_left(const Environment& environment) {
@@ -142,7 +162,7 @@ Command step_command(const Step& step, const Environment& environment, const std
   // srun takes these for its own options, and salloc set them for the whole job.
   static const Regex kOfTheJob(
       R"(\A(SLURM|SRUN)_(GPUS\w*|GRES|N?TASKS\w*|NPROCS|NNODES|CPUS_PER_\w+|MEM_PER_\w+|TRES_PER_TASK)"
-      R"(|TRES_BIND|GPU_BIND|OVERCOMMIT|DISTRIBUTION|EXPORT_ENV|LABELIO)\z)");
+      R"(|TRES_BIND|GPU_BIND|OVERCOMMIT|DISTRIBUTION|EXPORT_ENV|LABELIO)(_HET_GROUP_\d+)?\z)");
   Command command{{program("srun", environment)}, "/", environment};
   std::erase_if(command.env, [](const auto& entry) { return kOfTheJob.search(entry.first); });
   // In a file, since a long list would pass the limit on one argument. From 23.11 on, --nodes is refused beside it.
@@ -150,12 +170,12 @@ Command step_command(const Step& step, const Environment& environment, const std
   replace_file(folder + "/hosts", join(step.nodes, "\n") + "\n");
   // --mem=0 lets it use the job's memory without keeping other steps from it.
   append(command.argv, Strings{"--kill-on-bad-exit=1", "--input=none", "--mem=0", "--distribution=arbitrary",
-
                                fmt::format("--ntasks={}", step.nodes.size()), step.mpi_option,
                                step.gpus > 0 ? fmt::format("--gres=gpu:{}", step.gpus) : "--gres=none",
                                step.oversubscribed ? "--overcommit" : fmt::format("--cpus-per-task={}", step.cpus)});
   // Without --exact, a step takes all of the job's CPUs on its nodes. With it, none can be overcommitted.
   if (!step.oversubscribed) command.argv.emplace_back("--exact");
+  if (step.het_group) command.argv.push_back(fmt::format("--het-group={}", *step.het_group));
   if (step.overlaps) command.argv.emplace_back("--overlap");
   return command;
 }

@@ -10,11 +10,17 @@
 // Slurm's commands and variables.
 namespace sr::slurm {
 
-/// Whether this process is in an allocation of several nodes, and not inside a step that holds some of it.
-bool is_in_multi_node_allocation(const Environment& environment);
+/// Whether this process has an allocation with other nodes than its own, and is not inside a step that holds some of
+/// it.
+bool has_other_nodes(const Environment& environment);
 
-/// The allocation's nodes, with their CPUs and as many nameless GPUs as it has there. Throws UsageError outside one.
-std::vector<Node> allocated_nodes(const Environment& environment);
+struct Allocation {
+  std::vector<Node> nodes;  ///< with their CPUs, and as many nameless GPUs as the job has there
+  std::optional<int> het_group;
+};
+
+/// Of a heterogeneous job, the component with the most GPUs, then CPUs. Throws UsageError outside an allocation.
+Allocation find_allocation(const Environment& environment);
 
 /// Nothing if there is no limit.
 std::optional<Seconds> time_left(const Environment& environment);
@@ -29,6 +35,7 @@ struct Step {
   bool oversubscribed = false;
   bool overlaps = false;  ///< it neither waits for other steps nor holds them up
   std::string mpi_option = "--mpi=none";
+  std::optional<int> het_group;
 };
 
 /// srun with its options, short of the program. It may write a file into `folder`.

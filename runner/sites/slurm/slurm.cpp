@@ -3,19 +3,20 @@
 #include <fmt/core.h>
 
 #include "machine/deadline.hpp"
-#include "sites/slurm/commands.hpp"
 
 namespace sr {
 
-SlurmCluster::SlurmCluster(Machine& machine)
-    : Cluster({.noun = "node", .is_managed = true}, slurm::allocated_nodes(machine.environment()), machine) {}
+SlurmCluster::SlurmCluster(Machine& machine, slurm::Allocation allocation)
+    : Cluster({.noun = "node", .is_managed = true}, std::move(allocation.nodes), machine),
+      het_group_(allocation.het_group) {}
 
 Command SlurmCluster::command(const LaunchRequest& request, const Environment& environment,
                               const std::string& folder) const {
   slurm::Step step{.cpus = request.cpus,
                    .gpus = request.placement.gpus_each,
                    .oversubscribed = request.placement.oversubscribed,
-                   .overlaps = request.is_survey};
+                   .overlaps = request.is_survey,
+                   .het_group = het_group_};
   for (const int place : assign_ranks_to_nodes(request.ranks, static_cast<int>(request.nodes.size())))
     step.nodes.push_back(nodes()[static_cast<size_t>(request.nodes[static_cast<size_t>(place)])].name);
   if (request.launcher != nullptr) step.mpi_option = request.launcher->step_options.front();
@@ -31,6 +32,7 @@ LauncherReport SlurmCluster::read_launcher_errors(std::string_view text) const {
 }
 
 const Launcher& SlurmCluster::launcher_for(MpiFlavor flavor, std::string_view pmi) {
+  if (const std::string_view chosen = value_of(machine_.environment(), "SLURM_MPI_TYPE"); !chosen.empty()) pmi = chosen;
   const auto [entry, is_new] = launchers_.try_emplace({flavor, std::string(pmi)});
   Launcher& launcher = entry->second;
   if (!is_new) return launcher;

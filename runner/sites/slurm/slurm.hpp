@@ -4,6 +4,7 @@
 
 #include "keeper/keeper.hpp"
 #include "sites/cluster.hpp"
+#include "sites/slurm/commands.hpp"
 
 namespace sr {
 
@@ -11,7 +12,7 @@ namespace sr {
 class SlurmCluster final : public Cluster, StepLaunchers {
  public:
   /// Throws UsageError outside an allocation.
-  explicit SlurmCluster(Machine& machine);
+  explicit SlurmCluster(Machine& machine) : SlurmCluster(machine, slurm::find_allocation(machine.environment())) {}
   Command command(const LaunchRequest& request, const Environment& environment,
                   const std::string& folder) const override;
   std::optional<Seconds> time_left() const override;
@@ -19,8 +20,10 @@ class SlurmCluster final : public Cluster, StepLaunchers {
   StepLaunchers* step_launchers() override { return this; }
 
  private:
+  SlurmCluster(Machine& machine, slurm::Allocation allocation);
   const Launcher& launcher_for(MpiFlavor flavor, std::string_view pmi) override;
 
+  std::optional<int> het_group_;
   std::optional<Captured> plugins_;
   std::map<std::pair<MpiFlavor, std::string>, Launcher> launchers_;
 };

@@ -156,3 +156,54 @@ def test_doctor_lists_the_gpus_and_reports_a_broken_driver(tree):
     assert checks["GPU 0"]["detail"] == f"Stand-in 0, compute capability 9.0, 81920 MiB, {uuids[0]}"
     broken = tree.run("doctor", env={"STAND_IN_INIT": "803"})
     assert broken.code == 3 and "803" in broken.out and "reboot" in broken.out
+
+
+def test_gpus_are_named_by_index_for_libraries_that_want_a_number(tree):
+    uuids = tree.use_gpus(["7.0:16", "8.0:16", "9.0:16"])
+    show = "import os\nprint(os.environ['CUDA_VISIBLE_DEVICES'], os.environ.get('CUDA_DEVICE_ORDER'))\n"
+    tree.module("deepspeed.py", "import os\nindex = int(os.environ['CUDA_VISIBLE_DEVICES'])")
+    for name in ("implied.py", "overruled.py"):
+        tree.write(name, "import deepspeed\n" + show)
+    for name in ("ruled.py", "ordered.py", "plain.py"):
+        tree.write(name, show)
+    tree.rule("gpus = 1")
+    tree.rule('gpu_names = "uuid"', "overruled.py")
+    tree.rule('gpu_names = "index"', "ruled.py")
+    tree.rule('gpu_names = "index"\nenv = { CUDA_DEVICE_ORDER = "FASTEST_FIRST" }', "ordered.py")
+    # The caller's 0 is the fastest, which is the last on the bus.
+    run = tree.run(".", env={"CUDA_VISIBLE_DEVICES": "0", "STAND_IN_SORTS": "1"})
+    assert run.log("implied.py") == run.log("ruled.py") == "2 PCI_BUS_ID\n", run
+    assert run.log("ordered.py") == "0 FASTEST_FIRST\n" and run.log("plain.py") == f"{uuids[2]} None\n"
+    assert run.verdict("overruled.py") == "failed exit" and 'gpu_names = "index"' in run["overruled.py"]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("gpus", "name", "verdict"),
+    [
+        (["8.0:16:exclusive"], "a_4p.sh", "skipped too-few-gpus"),
+        (["8.0:16:exclusive"] * 2, "a_2p.sh", "passed"),
+        (["8.0:16:mps"], "a_4p.sh", "passed"),
+        (["8.0:16:mig"] * 2, "a_2p.sh", "passed"),
+        (["8.0:16:mig"] * 2, "nccl_2p.sh", "skipped too-few-gpus"),
+        (["8.0:16:mig", "8.0:16:mig", "8.0:16"], "nccl_2p.sh", "passed"),
+    ],
+)
+def test_ranks_share_no_gpu_that_cannot_be_shared(tree, gpus, name, verdict):
+    tree.use_gpus(gpus)
+    tree.shell(name, SHOW)
+    tree.rule("gpus = 1")
+    run = tree.run()
+    assert run.verdict(name) == verdict, run
+    assert "nccl" not in name or run.log(name).count("MIG-") == (2 if verdict == "passed" else 0)
+
+
+@pytest.mark.parametrize("jobs", ["3", "auto"])
+def test_samples_never_share_a_gpu_in_exclusive_mode(tree, jobs):
+    tree.use_gpus(["8.0:16:exclusive"])
+    for number in range(6):
+        tree.shell(f"{number}.sh", EXCLUSIVE)
+    tree.rule("gpus = 1")
+    tree.touch("go")
+    run = tree.run(".", "-j3", "--jobs-per-gpu", jobs)
+    spans = sorted((sample["started"], sample["seconds"]) for sample in run.samples.values())
+    assert run.code == 0 and all(a + length <= b + 0.002 for (a, length), (b, _) in zip(spans, spans[1:])), run

@@ -165,3 +165,10 @@ def test_junit_splits_ids_by_their_parts_and_keeps_to_the_xunit_schema(tree):
             ("x::y", "a[1].sh"),
         ]
         assert set(root.attrib) == {"name", "time", "tests", "failures", "errors"} and root[0].get("skipped") == "1"
+
+
+def test_junit_has_what_gitlab_reads(tree):
+    tree.shell("ex/bad.sh", "echo the mesh has no cells; echo giving up >&2; exit 3")
+    tree.run("ex", "--junit", tree.scratch / "junit.xml")
+    case = ElementTree.parse(tree.scratch / "junit.xml").find(".//testcase")
+    assert case.get("file") == "ex/bad.sh" and "the mesh has no cells" in case.find("failure").text

@@ -242,9 +242,11 @@ def test_waiting_for_a_step_is_no_part_of_the_timeout(nodes):
 def test_a_spawned_group_meets_across_nodes(nodes):
     shutil.copy(REPO / "samples/spawn/sum_of_squares_3p.py", nodes.path)
     nodes.shell("show_3p.sh", "echo $RANK $LOCAL_RANK $LOCAL_WORLD_SIZE $SLURMD_NODENAME")
+    nodes.shell("groups_3p.sh", "echo $GROUP_RANK/$GROUP_WORLD_SIZE")
     nodes.rule('launch = "spawn"\nnodes = 2')
     run = nodes.run()
     assert run.code == 0 and run.log("show_3p.sh").splitlines() == ["0 0 2 n1", "1 1 2 n1", "2 0 1 n2"]
+    assert run.log("groups_3p.sh").split() == ["0/2", "0/2", "1/2"]
 
 
 def test_an_absence_is_confirmed_on_the_node_where_the_sample_ran(slurm, nodes):
@@ -379,3 +381,42 @@ def test_ranks_on_nodes_are_observed_too(nodes, mpi):
     assert run.verdicts() == {"aborts": "failed exit", "app": "passed", "serial": "passed"}, run
     assert "called MPI_Abort with code 0" in run["aborts"]["reason"]
     assert run.log("app").count(" of 2 ") == 2 and run.log("serial") == "once\n"
+
+
+@pytest.mark.parametrize(
+    ("shape", "node"),
+    [
+        (["--nodelist=n2", "--nodes=1", "--ntasks=2", "--gpus=1"], "n2"),
+        (["--nodelist=n1", "--ntasks=1", ":", "--nodelist=n2", "--ntasks=2", "--gpus=1"], "n2"),
+    ],
+    ids=["one node", "heterogeneous"],
+)
+def test_under_salloc_samples_run_on_the_allocation_and_not_where_it_was_called(slurm, tree, find_mpi, shape, node):
+    tree.compile("world_2p", WORLD, compiler=find_mpi("openmpi4").mpicc)
+    tree.shell("gpu.sh", "echo $SLURMD_NODENAME ${CUDA_VISIBLE_DEVICES:?}")
+    tree.rule("gpus = 1", "gpu.sh")
+    tree.env.update(slurm.env)
+    run = tree.run(".", prefix=[*slurm.enter, "salloc", *shape])
+    assert run.verdicts() == {"gpu.sh": "passed", "world_2p": "passed"}, run
+    assert run.log("gpu.sh") == f"{node} 0\n" and run["world_2p"]["hosts"] == [node, node]
+    wait_for(lambda: not tree.processes() and not slurm.call("squeue", "--noheader"), "the job to end")
+
+
+def test_with_mpiexec_inside_an_allocation_ranks_stay_on_this_machine(slurm, tree, mpi):
+    tree.compile("world_6p", WORLD, compiler=mpi.mpicc)
+    tree.shell("sees_2p.sh", "echo ${SLURM_JOB_ID:?}")
+    tree.env.update(slurm.env)
+    flags = "--launcher", "mpiexec", "--mpiexec", mpi.mpiexec
+    run = tree.run(".", *flags, prefix=[*slurm.enter, "salloc", "--nodes=2", "--ntasks=8"])
+    assert run.verdicts() == {"sees_2p.sh": "passed", "world_6p": "passed"}, run
+    assert run.log("world_6p").splitlines() == [f"{rank} of 6 on (null)" for rank in range(6)]
+    wait_for(lambda: not slurm.call("squeue", "--noheader"), "the job to end")
+
+
+def test_the_plugin_suits_the_library_unless_the_user_chose_one(nodes):
+    library = nodes.library(nodes.scratch / "libmpi_cray.so.12", "int MPI_Init(void) { return 0; }")
+    nodes.compile(
+        "cray", "int MPI_Init(void); int main(void) { return MPI_Init(); }", library, f"-Wl,-rpath,{nodes.scratch}"
+    )
+    assert "--mpi=cray_shasta" in nodes.list(".", "-v").out + nodes.run().log("cray") + str(nodes.run().report)
+    assert "--mpi=pmi2" in nodes.list(".", "-v", env={"SLURM_MPI_TYPE": "pmi2"}).out

@@ -143,3 +143,12 @@ def test_a_script_runs_under_each_start_method(tree):
         assert run.verdict(f"chooses.py[{method}]") == "passed"
         assert run.verdict(f"leaks.py[{method}]") == "failed leak"
         assert run.verdict(f"inherits.py[{method}]") == ("passed" if method == "fork" else "failed exit")
+
+
+def test_ranks_find_the_further_variables_of_torchrun(tree):
+    names = "GROUP_RANK GROUP_WORLD_SIZE ROLE_RANK ROLE_WORLD_SIZE ROLE_NAME TORCHELASTIC_RESTART_COUNT".split()
+    tree.shell("a_2p.sh", "echo " + " ".join(f"${name}" for name in names) + "; echo ${TORCHELASTIC_RUN_ID:?} >&2")
+    tree.rule('launch = "spawn"')
+    run = tree.run()
+    assert run.log("a_2p.sh") == "0 1 0 2 default 0\n0 1 1 2 default 0\n"
+    assert len(set(run.log("a_2p.sh", ".stderr").split())) == 1
