@@ -35,8 +35,12 @@ def add_licences(prefix: Path, bundle: Path, target: Path) -> None:
         if package["name"] in COMPILED_IN or not libraries.isdisjoint(package["files"]):
             libraries -= set(package["files"])
             source = Path(package["link"]["source"])
-            texts = source / ("share/licenses" if (source / "share/licenses").exists() else "info/licenses")
-            shutil.copytree(texts, target / package["name"])
+            texts = [*source.glob("info/licenses/**/*"), *(prefix / f for f in package["files"] if "/licenses/" in f)]
+            if not texts:
+                sys.exit(f"{package['name']} has no licence file")
+            (target / package["name"]).mkdir(parents=True)
+            for text in filter(Path.is_file, texts):
+                shutil.copy(text, target / package["name"])
             lines.append(f"{package['name']} {package['version']} (build {package['build']}): {package['license']}\n")
     if libraries:
         sys.exit(f"these come from no package of {prefix}: {', '.join(sorted(libraries))}")

@@ -60,8 +60,9 @@ function(sr_preload name)
   sr_warnings(sr-${name})
   target_include_directories(sr-${name} PRIVATE $<TARGET_PROPERTY:sr_util,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_options(sr-${name} PRIVATE -fno-exceptions -fno-sanitize=all)
-  target_link_libraries(sr-${name} PRIVATE ${CMAKE_DL_LIBS})
-  target_link_options(sr-${name} PRIVATE -fno-sanitize=all LINKER:--as-needed)
+  # Before glibc 2.34 these are libraries of their own, which a sample may not link.
+  target_link_libraries(sr-${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(sr-${name} PRIVATE -fno-sanitize=all LINKER:--as-needed,--no-undefined)
   set_target_properties(sr-${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${SR_HELPER_DIR}" VISIBILITY_INLINES_HIDDEN ON
     UNITY_BUILD OFF)

@@ -100,6 +100,8 @@ GitChanges read_git_changes(const Strings& paths, const std::string& ref, const 
     for (std::string& path : git_paths(top, {"ls-files", "-z"})) changes.files.insert(std::move(path));
     add_deleted_programs(top, base, changes);
   }
+  // Python writes these as the samples run.
+  std::erase_if(changes.changed, [](const std::string& path) { return contains(path, "/__pycache__/"); });
   for (const std::string& given : ignored) {
     const std::string own = as_git_spells(absolute_path(given));
     // As with "--results .".

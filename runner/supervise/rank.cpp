@@ -1,6 +1,7 @@
 #include "supervise/rank.hpp"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <utility>
 
@@ -73,6 +74,10 @@ void Rank::advance(bool may_start) {
   if (process_.is_done() && holds_keeper_) {
     if (artifacts_) artifacts_->collect(process_.outcome(), job_.log_prefix_of(index_));
     const ProcessOutcome& outcome = process_.outcome();
+    // Intel MPI kills the proxy, and then waits for this connection to close, which the orphaned rank still holds.
+    if (outcome.keeper_lost) {
+      for (const Fd& fd : hello_.fds) ::shutdown(fd.get(), SHUT_RDWR);
+    }
     if (search_.host && outcome.keeper_lost) host_problem_ = "its host died";
     if (search_.host && search_.host->has_early_imports() && outcome.status == 0 && !outcome.imports)
       host_problem_ = "it ended without telling which of its host's imports it made";

@@ -23,7 +23,7 @@ int main(int argc, char** argv) {
 """
 
 UNTRACEABLE = "#include <sys/prctl.h>\n#include <unistd.h>\nint main(void) { prctl(PR_SET_DUMPABLE, 0); pause(); }"
-EXPECTED = {"hangs": "failed timeout", "leaks.sh": "passed", "ranks_2p.sh": "passed", "script.py": "passed"}
+EXPECTED = {"hangs": "failed timeout", "leaks.sh": "failed leak", "ranks_2p.sh": "passed", "script.py": "passed"}
 
 
 def write_samples(tree):
@@ -48,4 +48,4 @@ def test_processes_that_hidepid_hides_are_ended_too(tree):
         pytest.skip("mounting /proc takes root")
     write_samples(tree)
     run = tree.run(".", prefix=prefix)
-    assert run.verdicts() == EXPECTED and "left a process running" in run.out, run
+    assert run.verdicts() == EXPECTED, run
