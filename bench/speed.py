@@ -72,11 +72,11 @@ def write_scripts(folder: Path, templates: list[str], count: int) -> list[str]:
 def compare(commands: dict[str, Command], rounds: int) -> dict[str, float]:
     """Prints a table, and returns each tool's time as a multiple of the runner's."""
     memory = {name: command.peak_of_family() for name, command in commands.items()}  # also fills the page cache
+    results = last_results(commands["sample-runner"].folder)
     times = race(commands, rounds)
     ratios = {name: seconds / times["sample-runner"] for name, seconds in times.items()}
     for name in commands:
         print(f"  {name:14}{times[name]:8.3f} s{ratios[name]:7.2f}x{memory[name]:7.0f} MB", flush=True)
-    results = last_results(commands["sample-runner"].folder)
     if scripts := [result for result in results if result["id"].endswith((".py", ".ipynb")) and result["attempts"]]:
         print(f"  {sum(result['warm'] for result in scripts)} of {len(scripts)} started warm")
     return ratios

@@ -10,6 +10,7 @@ from .script import SCRIPT_FOLDER
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+    from types import FrameType
     from typing import Any
 
 
@@ -86,12 +87,12 @@ class Loan:
 
 
 class SpyPath(list):  # type: ignore[type-arg]
-    """Calls `notice` when the script's folder is picked from it.
+    """Calls `notice` with the frame that picks the script's folder from it.
 
     Many libraries only search sys.path, which is harmless. So whoever goes through it is only lent that folder.
     """
 
-    def __init__(self, entries: list[str], notice: Callable[[], None]) -> None:
+    def __init__(self, entries: list[str], notice: Callable[[FrameType], None]) -> None:
         super().__init__(entries)
         self._notice = notice
         self._loan = Loan(SCRIPT_FOLDER)
@@ -100,9 +101,10 @@ class SpyPath(list):  # type: ignore[type-arg]
         if isinstance(index, slice):
             return self.copy()[index]
         item = super().__getitem__(index)
-        if item == SCRIPT_FOLDER:
-            self._notice()
-        return item
+        if item != SCRIPT_FOLDER:
+            return item
+        self._notice(sys._getframe(1))
+        return self._loan.text
 
     def __iter__(self) -> Iterator[Any]:
         is_import_system = "importlib" in sys._getframe(1).f_code.co_filename

@@ -12,7 +12,7 @@ import sys
 import time
 
 from .effects import WRITING, Effects
-from .origins import is_standard, split_at_path_entry
+from .origins import is_released, is_standard, split_at_path_entry
 from .refresh import GENERATORS, REPAIRED
 from .script import SCRIPT_FOLDER
 from .spies import SpyArgv, SpyEnvironment, SpyFunction, SpyPath, spy_filter
@@ -39,6 +39,15 @@ STARTS_MPI = {"mpi4py.MPI"}
 
 # Functions of the standard library that ask for the current folder or the script's path, and keep nothing of it.
 INCIDENTAL = {("inspect", "getmodule"), ("tempfile", "_candidate_tempdir_list")}
+
+
+def _only_compares(frame: FrameType) -> bool:
+    """Whether released code is testing for equality. It cannot be with a sample's folder, which it does not know."""
+    if not os.path.isfile(frame.f_code.co_filename) or not is_released(frame.f_code.co_filename):
+        return False
+    with open(frame.f_code.co_filename, "rb") as source:
+        line = b"".join(source.readlines()[frame.f_lineno - 1 : frame.f_lineno]).strip()
+    return line.startswith((b"if ", b"elif ")) and b" == " in line and not set(line) & set(b"'\"")
 
 
 class Observed:
@@ -88,7 +97,7 @@ class ImportWatch:
         self._native.sr_watch_environment(1)
         self._patch(sys, "argv", self._argv)
         self._path = sys.path
-        sys.path = self._spy_path = SpyPath(sys.path, lambda: self._asked_for("the script's folder"))
+        sys.path = self._spy_path = SpyPath(sys.path, self._picked_script_folder)
         vars(sys.modules["__main__"])["__getattr__"] = self._main_attribute
         sys.meta_path.insert(0, self)
         warning_filters().insert(0, self._filter)
@@ -208,6 +217,12 @@ class ImportWatch:
     def _asked_for(self, what: str) -> None:
         if self._active and not self._is_incidental():
             self._refuse(f"{self._importer()} asks for {what}")
+
+    def _picked_script_folder(self, frame: FrameType) -> None:
+        if self._active and _only_compares(frame):
+            self.observed.is_personal = True
+        else:
+            self._asked_for("the script's folder")
 
     def _read_arguments(self, question: Callable[[list[str]], object], answer: object) -> None:
         if self._active:

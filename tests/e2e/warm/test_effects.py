@@ -136,3 +136,18 @@ def test_the_ranks_of_a_job_never_share_what_an_import_drew(tree):
     write_scripts(tree, "import tokens\nprint(tokens.value)", 2, "_2p")
     run = tree.run()
     assert all(warm(run)) and len(set(run.log("s0_2p.py").split())) == 2
+
+
+@pytest.mark.parametrize(
+    ("use", "is_shared"),
+    [
+        ("if sys.path[0] == here or os.path.realpath(sys.path[0]) == here:\n    pass", True),
+        ("if os.path.basename(sys.path[0]) == 'tree':\n    pass", False),
+        ("folder = os.path.dirname(sys.path[0])", False),
+    ],
+)
+def test_a_released_library_may_only_compare_the_scripts_folder_with_its_own(tree, use, is_shared):
+    tree.module("heavy.py", f"import os, sys\nhere = os.path.dirname(__file__)\n{use}")
+    tree.release("heavy")
+    write_scripts(tree, "import heavy")
+    assert set(warm(tree.run())) == {is_shared}
