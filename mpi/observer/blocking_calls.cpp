@@ -63,7 +63,8 @@ Function resolve(Entry& entry, const void* caller) {
 
 int forward(Entry& entry, const void* caller, const Arguments& w) {
   Function function = entry.function.load(std::memory_order_acquire);
-  if (function == nullptr && (function = resolve(entry, caller)) == nullptr) return kMpiError;
+  if (function == nullptr) function = resolve(entry, caller);
+  if (function == nullptr) return kMpiError;
   for (size_t i = 0; entry.is_plain.load(std::memory_order_relaxed) && i < w.size(); ++i) {
     if ((entry.counts >> i & 1U) != 0 && w[i] > INT_MAX) return kMpiCountError;
   }
@@ -91,7 +92,8 @@ int open_call_table() {
 
 BlockingCall::BlockingCall(const char* name, const void* caller) {
   ThreadState& thread = this_thread;
-  if (thread.slot == nullptr && (thread.slot = take_slot()) == nullptr) return;
+  if (thread.slot == nullptr) thread.slot = take_slot();
+  if (thread.slot == nullptr) return;
   if (thread.frame != nullptr) {
     // A profiler, or MPI itself, makes calls inside the user's. One that is no deeper was left by an exception.
     if (static_cast<const void*>(this) < thread.frame) return;

@@ -52,7 +52,7 @@ std::string find_base(const std::string& top, const std::string& ref, Strings& n
     throw UsageError("--changed-since: git has no commit '" + ref + "'" +
                      (is_shallow() ? "; this clone is shallow, so fetch it, or run 'git fetch --unshallow'" : ""));
   }
-  const std::string named(trim(commit.out));
+  std::string named(trim(commit.out));
   if (const Captured base = git(top, {"merge-base", named, "HEAD"}); base.ok()) return std::string(trim(base.out));
   notes.push_back("HEAD and " + ref + " share no history" + (is_shallow() ? " in this shallow clone" : "") +
                   ", so every file that differs between them counts as changed");

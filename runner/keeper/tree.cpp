@@ -85,7 +85,8 @@ std::vector<ProcessInfo> descendants(pid_t root, const std::vector<pid_t>& spare
     }
   };
   add_children_of(root);
-  for (size_t i = 0; i < found.size(); ++i) add_children_of(found[i].pid);
+  size_t visited = 0;
+  while (visited < found.size()) add_children_of(found[visited++].pid);
   return found;
 }
 

@@ -61,7 +61,7 @@ class Site {
 
   virtual JobId start(JobRequest request) = 0;
   /// Tells of the job that is likely to be started next, so that its launcher can start up meanwhile.
-  virtual void expect(JobRequest /*request*/) {}
+  virtual void expect(JobRequest&& /*request*/) {}
   /// Until something happens, or a deadline of `poller` has come.
   virtual News wait() = 0;
   /// The answer to one of the last wait's `ended_ranks`.

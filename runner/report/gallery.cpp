@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kMostBytes = size_t{32} << 20U;
 constexpr size_t kLargestImage = size_t{4} << 20U;
 
-std::string type_of(const std::string& path) {
+std::string image_type(const std::string& path) {
   const std::string ending = lower(extension(path));
   if (ending == ".png" || ending == ".gif" || ending == ".jpeg") return ending.substr(1);
   return ending == ".jpg" ? "jpeg" : ending == ".svg" ? "svg+xml" : "";
@@ -32,7 +32,7 @@ std::vector<Images> embed_images(const RunRecord& record) {
     size_t order = 0;
     for (const std::string& path : record.results[result].files) {
       // A stranger's results could hold a link to any file.
-      if (!type_of(path).empty() && !is_link(path) && !is_link(std::string(parent_folder(path))))
+      if (!image_type(path).empty() && !is_link(path) && !is_link(std::string(parent_folder(path))))
         claims.push_back({order++, result, &path});
     }
   }
@@ -46,7 +46,7 @@ std::vector<Images> embed_images(const RunRecord& record) {
     left -= bytes.size();
     images[claim.result].emplace_back(
         file_name(*claim.path),
-        "data:image/" + type_of(*claim.path) + ";base64," +
+        "data:image/" + image_type(*claim.path) + ";base64," +
             cereal::base64::encode(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()));
   }
   return images;

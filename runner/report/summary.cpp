@@ -91,9 +91,10 @@ void print_warnings(Terminal& terminal, const RunRecord& record) {
       const std::string place = fmt::format("{}:{}", file_name(warning.file), warning.line);
       const std::string name = result.name();
       const std::string_view own = file_name(name);
-      by_text[warning.text].push_back(!warning.is_own                             ? name
-                                      : place.starts_with(std::string(own) + ":") ? name + place.substr(own.size())
-                                                                                  : name + " (" + place + ")");
+      by_text[warning.text].push_back(!warning.is_own ? name
+                                      : place.starts_with(std::string(own) + ":")
+                                          ? name + place.substr(own.size())
+                                          : fmt::format("{} ({})", name, place));
     }
   }
   std::vector<std::pair<std::string, Strings>> groups(by_text.begin(), by_text.end());

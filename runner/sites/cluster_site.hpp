@@ -9,7 +9,7 @@ namespace sr {
 /// A cluster, for the plans that have a placement on it, and this machine for the others.
 class ClusterSite final : public LocalSite {
  public:
-  ClusterSite(Machine& machine, Cluster& cluster, SiteSetup setup, const std::string& results)
+  ClusterSite(Machine& machine, Cluster& cluster, const SiteSetup& setup, const std::string& results)
       : LocalSite(machine, setup, results), cluster_(cluster) {}
 
   Resources resources() override;

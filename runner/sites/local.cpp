@@ -61,7 +61,7 @@ Notice notice_of(const StackAnswer& answer, const Plan& plan) {
 
 }  // namespace
 
-LocalSite::LocalSite(Machine& machine, SiteSetup setup, const std::string& shared_parent)
+LocalSite::LocalSite(Machine& machine, const SiteSetup& setup, const std::string& shared_parent)
     : machine_(machine),
       setup_(setup),
       supervisor_(
@@ -157,7 +157,7 @@ JobId LocalSite::start(JobRequest request) {
   return job;
 }
 
-void LocalSite::expect(JobRequest request) {
+void LocalSite::expect(JobRequest&& request) {
   constexpr int kMostRanks = 16;  // each holds a descriptor that no slot accounts for
   drop_expected();
   // What these find at the start must not be looked at early.

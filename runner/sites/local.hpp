@@ -24,7 +24,7 @@ struct SiteSetup {
 class LocalSite : public Site {
  public:
   /// `shared_parent` is as for Workspace.
-  LocalSite(Machine& machine, SiteSetup setup, const std::string& shared_parent = "");
+  LocalSite(Machine& machine, const SiteSetup& setup, const std::string& shared_parent = "");
 
   Resources resources() override;
   Demand demand_of(const Plan& plan, const Profile& profile) const override;
@@ -35,7 +35,7 @@ class LocalSite : public Site {
   void end_attempt(size_t task) override;
   void end_run() override;
   JobId start(JobRequest request) override;
-  void expect(JobRequest request) override;
+  void expect(JobRequest&& request) override;
   News wait() override;
   void classify(const EndedRank& rank, RankEnd how) override { supervisor_.classify(rank, how); }
   Poller& poller() override { return supervisor_.poller(); }

@@ -13,7 +13,7 @@ std::unique_ptr<Cluster> make_cluster(const ClusterFlags& flags, Machine& machin
   return nullptr;
 }
 
-std::unique_ptr<Site> make_site(Machine& machine, Cluster* cluster, SiteSetup setup) {
+std::unique_ptr<Site> make_site(Machine& machine, Cluster* cluster, const SiteSetup& setup) {
   if (cluster == nullptr) return std::make_unique<LocalSite>(machine, setup);
   if (setup.jobs_per_gpu == kShareByMemory)
     throw UsageError("--jobs-per-gpu auto sees only this machine's GPUs; with srun or a hostfile, give a number");

@@ -16,6 +16,6 @@ struct ClusterFlags {
 std::unique_ptr<Cluster> make_cluster(const ClusterFlags& flags, Machine& machine, Launchers& launchers);
 
 /// `cluster` may be null. Its nodes share the results folder.
-std::unique_ptr<Site> make_site(Machine& machine, Cluster* cluster, SiteSetup setup);
+std::unique_ptr<Site> make_site(Machine& machine, Cluster* cluster, const SiteSetup& setup);
 
 }  // namespace sr

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "model/stack.hpp"
 
 // Stacks in words.

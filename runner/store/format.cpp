@@ -159,8 +159,8 @@ Result read_result(const Json& line, const LineContext& context, const FileSets&
     if (exists(path)) result.files.push_back(std::move(path));
   }
   for (const Json& warning : line.value("warnings", Json::array()))
-    result.warnings.push_back(
-        {warning.at("text"), context.relocation(warning.at("file").get<std::string>()), warning.at("line"), warning.value("own", false)});
+    result.warnings.push_back({warning.at("text"), context.relocation(warning.at("file").get<std::string>()),
+                               warning.at("line"), warning.value("own", false)});
   result.past = {.history = line.value("history", ""), .is_added = line.value("added", false)};
   if (line.contains("baseline")) result.past.baseline = line["baseline"].get<std::string>();
   result.conditions.lacks_inputs = line.value("lacks_inputs", false);

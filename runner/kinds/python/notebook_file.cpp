@@ -21,7 +21,8 @@ Json parse(std::string text) {
   for (const char* word : {"NaN", "Infinity"}) text = replace_all(std::move(text), word, "0");
   for (const char* escape : {"\\ud", "\\uD"}) text = replace_all(std::move(text), escape, "\\u1");
   return Json::parse(text, [](int depth, Json::parse_event_t event, Json& parsed) {
-    return depth < kDeepest && !(event == Json::parse_event_t::key && (parsed == "outputs" || parsed == "attachments"));
+    const bool is_output = event == Json::parse_event_t::key && (parsed == "outputs" || parsed == "attachments");
+    return depth < kDeepest && !is_output;
   });
 }
 

@@ -1,5 +1,7 @@
 #include "kinds/python/step_scanner.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -118,11 +120,11 @@ void StepScanner::take_import(Tokens statement) {
     Tokens item = take_until(statement, ",");
     const std::string name = name_in(take_until(item, "as"));
     if (name.empty()) continue;
-    is_from ? add(package + ":" + name) : add_with_parents(name);
+    is_from ? add(fmt::format("{}:{}", package, name)) : add_with_parents(name);
     if (name == "*") targets_.clear();
     const std::string alias = name_in(item);
     const std::string bound = !alias.empty() ? alias : name.substr(0, name.find('.'));
-    targets_[bound] = is_from ? package + "." + name : alias.empty() ? bound : name;
+    targets_[bound] = is_from ? fmt::format("{}.{}", package, name) : alias.empty() ? bound : name;
   }
 }
 

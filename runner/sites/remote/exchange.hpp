@@ -37,7 +37,7 @@ struct RankStatus {
   std::vector<std::optional<std::string>> matches;
   Seconds blocked{};     ///< for how long it has been waiting in the same MPI calls
   std::string answered;  ///< the last request for stacks
-  StackDump dump;     ///< the answer
+  StackDump dump;        ///< the answer
 };
 
 std::string encode(const RankOrder& order);

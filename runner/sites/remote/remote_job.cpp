@@ -197,8 +197,7 @@ void RemoteJob::cancel(bool at_once) {
 /// Of a rank that was killed with its supervisor, as by MPI_Abort, only the logs are left.
 ProcessOutcome RemoteJob::salvage(size_t rank) const {
   ProcessOutcome process = peers_[rank].status.value_or(RankStatus()).process;
-  if (peers_[rank].status && peers_[rank].status->answered == kFinalStacks)
-    process.dump = peers_[rank].status->dump;
+  if (peers_[rank].status && peers_[rank].status->answered == kFinalStacks) process.dump = peers_[rank].status->dump;
   process.keeper_lost = process.started && !process.has_ended();
   for (auto [stream, ending] : {std::pair(&process.out, ".stdout"), std::pair(&process.err, ".stderr")}) {
     const std::string log = spec_.job.log_prefix_of(rank) + ending;
