@@ -14,6 +14,24 @@ constexpr std::string_view kExitCodes =
     "0 nothing failed, 1 a sample failed, 2 bad usage or config, 3 the machine is at fault, 4 no samples, 128 + N "
     "ended by signal N.";
 
+struct Example {
+  std::string_view arguments;
+  std::string_view effect;
+};
+
+/// They show the flags that most people need.
+constexpr auto kExamples = std::to_array<Example>({
+    {"examples/", "Run every sample in the folder"},
+    {"list examples/", "Show what would run, how, and why"},
+    {"examples/ --build", "Compile the sources first"},
+    {"examples/ --mpi", "Start every sample through mpiexec"},
+    {"examples/ -k halo -v", "Run those with 'halo' in their id, and show their output"},
+    {"examples/ --rerun-failed", "Run only those that failed last time"},
+    {"examples/ -j 4 --timeout 60", "Use 4 cores, and give each sample a minute"},
+    {"examples/ --junit report.xml", "Write a report for CI; --html writes one for people"},
+    {"--ctest build/", "Run the tests that CTest has"},
+});
+
 struct CommandName {
   Subcommand subcommand;
   std::string_view name;

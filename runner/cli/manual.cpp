@@ -25,6 +25,9 @@ std::string man_page(const Commands& commands) {
                             ? std::string(command.operand)
                             : fmt::format("[{}...]", command.operand));
   }
+  page += ".SH EXAMPLES\n";
+  for (const Example& example : kExamples)
+    page += fmt::format(".TP\n.B sample\\-runner {}\n\\&{}.\n", roff(example.arguments), roff(example.effect));
   for (const CommandLine& command : commands) {
     page += fmt::format(".SH \"sample\\-runner {}\"\n{}.\n", command.name, roff(command.help));
     for (const Flag& flag : command.flags) {

@@ -36,13 +36,25 @@ void register_flags(CLI::App& app, const CommandLine& command, Options& options)
                               : app.add_option_function<std::string>(flag.names, flag.parse, flag.help)->take_last();
     option->type_name(flag.value)->group(flag.group);
   }
+}
+
+bool is_given(const CLI::App& command, const std::string& name) {
+  const CLI::Option* option = command.get_option_no_throw(name);
+  return option != nullptr && option->count() > 0;
+}
+
+void reject_conflicts(const CLI::App& command) {
   for (const auto& [one, other] : kExclusive) {
-    if (CLI::Option* option = app.get_option_no_throw(one)) option->excludes(other);
+    if (is_given(command, one) && is_given(command, other))
+      throw UsageError(fmt::format("{} excludes {}; give only one of them", one, other));
   }
 }
 
 std::string overview() {
-  std::string text = std::string(kPurpose) + ".\n\nCommands:\n";
+  std::string text = std::string(kPurpose) + ".\n\nExamples:\n";
+  for (const Example& example : kExamples)
+    text += fmt::format("  sample-runner {:<30}{}\n", example.arguments, example.effect);
+  text += "\nCommands:\n";
   for (const CommandName& command : kCommands) text += fmt::format("  {:<8}{}\n", command.name, command.help);
   return text;
 }
@@ -60,15 +72,12 @@ Strings flags_for_samples(const CLI::App& command) {
 }
 
 void settle_launcher(const CLI::App& command, Options& options) {
-  const auto is_given = [&](const std::string& name) {
-    const CLI::Option* option = command.get_option_no_throw(name);
-    return option != nullptr && option->count() > 0;
-  };
+  const auto has_flag = [&](const std::string& name) { return is_given(command, name); };
   bool& srun = options.suite.cluster.srun;
-  if (!is_given("--launcher") && !is_given("--mpiexec") && !is_given("--hostfile") && !is_given("--assume-gpus"))
+  if (std::ranges::none_of(Strings{"--launcher", "--mpiexec", "--hostfile", "--assume-gpus"}, has_flag))
     srun = slurm::has_other_nodes(current_environment());
   for (const std::string flag : {"--hostfile", "--devices", "--jobs-per-gpu", "--assume-gpus"}) {
-    if (srun && is_given(flag))
+    if (srun && has_flag(flag))
       throw UsageError(flag +
                        " does not go with srun, since Slurm hands out the nodes and GPUs; add --launcher mpiexec");
   }
@@ -116,6 +125,7 @@ std::optional<Options> parse_options(Strings arguments) {
     throw UsageError(fmt::format("{}; see '{} --help'", error.what(), app.get_name()));
   }
   reject_unknown(app);
+  reject_conflicts(app);
   const Strings& paths = options.suite.paths;
   if (!is_named && !paths.empty() && !exists(paths.front()) &&
       std::ranges::count(kCommands, paths.front(), &CommandName::name) > 0)

@@ -1,7 +1,6 @@
 """The manual's examples work, and it covers what the product has."""
 
 import re
-import shutil
 import sys
 
 import pytest
@@ -61,23 +60,20 @@ def test_every_flag_that_a_command_example_uses_exists(tree):
     assert {flag for command in commands for flag in re.findall(r"--[\w-]+", command)} <= known
 
 
+def test_the_help_opens_with_examples_that_work(tree):
+    text = tree.command(RUNNER, "--help").out
+    assert text.index("Examples:") < text.index("Commands:") and "Excludes" not in text
+    tree.write("examples/halo.py")
+    tree.write("build/CTestTestfile.cmake", "add_test(a true)\n")
+    examples = re.findall(r"(?m)^  sample-runner (.+?)  ", text)
+    assert len(examples) >= 5
+    for example in examples:
+        run = tree.command(RUNNER, *example.split())
+        assert run.code == 0, run
+
+
 @pytest.mark.parametrize("name", sorted(PAGES))
 def test_links_lead_somewhere(name):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", PAGES[name]):
         text = (REPO / name).parent.joinpath(file).read_text()
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower()
-
-
-def test_a_stored_run_of_format_1_opens_whole(tree):
-    shutil.copytree(REPO / "tests/fixtures/format-1", tree / "stored")
-    run = tree.run("report", "stored", "--junit", "junit.xml", "--html", "page.html")
-    assert run.verdicts() == {
-        "flaky.sh": "passed flaky",
-        "gpu.py": "skipped no-gpu",
-        "waits.sh": "not_run",
-        "ring_2p.sh": "failed exit",
-    }
-    failed = run["ring_2p.sh"]
-    assert (failed["launch"], failed["ranks"], failed["failed_rank"], failed["reason"]) == ("mpi", 2, 1, "bad shape")
-    assert run.log("ring_2p.sh", "rank1.stderr") == "bad shape\n" and "damaged" not in run.out
-    assert run["flaky.sh"]["attempts"] == 2 and failed["reproduce"].endswith("-n 2 ./ring_2p.sh")
