@@ -89,12 +89,12 @@ void print_warnings(Terminal& terminal, const RunRecord& record) {
     for (const PythonWarning& warning : result.warnings) {
       if (result.status() != Status::Passed || !seen.insert(warning.text).second) continue;
       const std::string place = fmt::format("{}:{}", file_name(warning.file), warning.line);
-      const std::string name = result.name();
-      const std::string_view own = file_name(name);
-      by_text[warning.text].push_back(!warning.is_own ? name
-                                      : place.starts_with(std::string(own) + ":")
-                                          ? name + place.substr(own.size())
-                                          : fmt::format("{} ({})", name, place));
+      std::string name = result.name();
+      if (warning.is_own) {
+        const bool is_in_sample = file_name(warning.file) == file_name(result.id);
+        name.insert(result.id.size(), is_in_sample ? fmt::format(":{}", warning.line) : fmt::format(" ({})", place));
+      }
+      by_text[warning.text].push_back(std::move(name));
     }
   }
   std::vector<std::pair<std::string, Strings>> groups(by_text.begin(), by_text.end());

@@ -4,11 +4,15 @@
 #include <stdexcept>
 
 #include "config/config_file.hpp"
+#include "config/launch_command.hpp"
 #include "config/script_metadata.hpp"
+#include "ctest/properties.hpp"
+#include "ctest/regex.hpp"
 #include "discovery/compiled_source.hpp"
 #include "discovery/launch_lines.hpp"
 #include "kinds/catch2/catch2.hpp"
 #include "kinds/gtest/gtest.hpp"
+#include "kinds/python/notebook_file.hpp"
 #include "kinds/python/scanner.hpp"
 #include "machine/elf.hpp"
 #include "mpi/messages.hpp"
@@ -17,7 +21,11 @@
 #include "sites/hostfile/parser.hpp"
 #include "sites/slurm/commands.hpp"
 #include "sites/survey.hpp"
+#include "stacks/fold.hpp"
+#include "stacks/python_dump.hpp"
+#include "store/baseline.hpp"
 #include "store/format.hpp"
+#include "store/history.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/fd.hpp"
@@ -103,15 +111,71 @@ void google_test(std::string_view input) {
   expect(!passed || contains(report, "testcase"), "a pass is not made up");
 }
 
-void journal(std::string_view input) {
+const std::string& scratch_folder() {
   static const TempFolder folder(temp_parent(current_environment()));
-  replace_file(journal_path(folder.path()), input);
-  const auto stored = read_journal(folder.path());
+  return folder.path();
+}
+
+void journal(std::string_view input) {
+  replace_file(journal_path(scratch_folder()), input);
+  const auto stored = read_journal(scratch_folder());
   if (!stored) return;
   for (const auto render : {json_report, junit_report, csv_report}) {
     const std::string text = render(stored->record);
     expect(valid_utf8(text) == text, "a report is UTF-8");
   }
+}
+
+RunRecord one_failure() {
+  RunRecord record{.header = {"2026-01-01T00:00:00Z"}};
+  record.results.push_back({.id = "a", .verdict = {Cause::Exit, "bad"}, .attempts = 1});
+  return record;
+}
+
+void baseline(std::string_view input) {
+  const std::string path = scratch_folder() + "/baseline.json";
+  replace_file(path, input);
+  const Baseline read(path, "--baseline");
+  for (const auto& duration : read.durations()) expect(duration.second >= 0, "no time is negative");
+  RunRecord record = one_failure();
+  read.compare(record);
+  json_report(record);
+}
+
+void history(std::string_view input) {
+  replace_file(scratch_folder() + "/history.tsv", input);
+  History read(Store(scratch_folder()), 0);
+  RunRecord record = one_failure();
+  read.compare(record);
+  json_report(record);
+  read.save(record);
+  expect(History(Store(scratch_folder()), 0).problem() == read.problem(), "what is saved can be read");
+}
+
+void notebook(std::string_view input) {
+  const NotebookFile read = read_notebook(std::string(input));
+  expect(read.problem.empty() || read.code.empty(), "no cell of a damaged notebook counts");
+  scan_python(read.code);
+}
+
+void ctest_properties(std::string_view input) {
+  const auto [properties, pattern] = halves(input);
+  DeclaredTest test;
+  read_properties(parse_json(std::string(properties), "list").items, {{}, "/build", Seconds(1)}, test);
+  Settings().apply(test.settings);
+  from_cmake_regex(pattern).search(properties);
+}
+
+void launch_command(std::string_view input) {
+  const Strings words = split_shell_words(input).value_or(Strings());
+  const auto prefix = read_launch_prefix(words, [](const std::string& word) { return word.starts_with("./"); });
+  expect(!prefix || prefix->size <= words.size(), "a launcher's words are among the command's");
+}
+
+void stacks(std::string_view input) {
+  const auto [dump, symbol] = halves(input);
+  for (const PythonThread& thread : parse_python_dump(dump)) fold({}, thread.frames);
+  plain_function_name(symbol);
 }
 
 void globs(std::string_view input) {
@@ -184,6 +248,29 @@ const std::vector<FuzzTarget>& fuzz_targets() {
            result_line({.id = "a", .verdict = {Cause::Exit, "bad", "", 0}, .attempts = 1, .logs = {{"a.stderr"}}}, {}) +
            end_line(Seconds(1)),
        journal},
+      {"baseline",
+       R"({"format": 1, "samples": [{"id": "a", "status": "passed", "cause": null, "seconds": 1.5e0, "warm": true},)"
+       R"( {"id": "b", "label": "x", "status": "skipped", "cause": "no-gpu", "seconds": 0}]})",
+       baseline},
+      {"history",
+       "# sample-runner history, format 1\nresults\t/r\nsearch\t\t0\t/\t5\nsample\t\t\t\t1\t2\t1\t0\tp12 w9 f3 s0\n",
+       history},
+      {"notebook",
+       R"({"metadata": {"kernelspec": {"name": "python3"}}, "cells": [{"cell_type": "code", "outputs": [NaN],)"
+       R"( "metadata": {"tags": ["a"]}, "source": ["%%time\n", "import a\n", "x = !ls 'b\n", "%matplotlib inline"]}]})",
+       notebook},
+      {"ctest_properties",
+       R"([{"name": "TIMEOUT", "value": 2.5}, {"name": "ENVIRONMENT", "value": ["A=b"]},)"
+       R"( {"name": "ENVIRONMENT_MODIFICATION", "value": ["A=path_list_append:c"]}, {"name": "PROCESSORS", "value": 2},)"
+       R"( {"name": "PASS_REGULAR_EXPRESSION", "value": ["a+"]}, {"name": "SKIP_RETURN_CODE", "value": 77},)"
+       R"( {"name": "RESOURCE_GROUPS", "value": [{"requirements": [{".type": "gpus", "slots": 1}]}]}]|^(a\.[]b-d]{2})*$)",
+       ctest_properties},
+      {"launch_command", "mpirun -np 4 -x A='b c' --mca a \"b\" --map-by=node ./ring 2> log", launch_command},
+      {"stacks",
+       "Thread 0x00007f01 (most recent call first):\n  File \"/a.py\", line 3 in f\n\nCurrent thread 0x00007f02 (most "
+       "recent call first):\n  File \"/a.py\", line 9 in <module>\n|void ns::Grid<int>::operator()(int) const [clone "
+       ".0]",
+       stacks},
       {"globs", "a/**/[!x-z]*?.py|a/b/c/de.py", globs},
       {"hosts", "a slots=2 port=1 # c\nb:2\n::1\n#sample-runner-node\t0\tgpu\t8.0,16,x\n", hosts},
       {"comparison", "x 1.0e3 nan\n-inf 2|x 1000.1 NaN\n-inf +2", comparison},

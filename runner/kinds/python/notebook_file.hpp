@@ -4,6 +4,8 @@
 
 namespace sr {
 
+constexpr size_t kLargestNotebook = size_t{256} << 20U;
+
 struct NotebookFile {
   std::string problem;   ///< why it is no notebook, if it is damaged
   std::string language;  ///< of its kernel, in lower case

@@ -74,10 +74,16 @@ class PythonRecogniser final : public Recogniser {
       ++passed_over_notebooks_;
       return {};
     }
-    std::optional<std::string> text = read_file(path);
+    std::optional<std::string> text = read_file(path, kLargestNotebook + 1);
     sample.kind = &kind_;
     sample.fingerprint = Hash().add(text.value_or("")).value();
     if (!text) return {true};  // its start says why
+    if (text->size() > kLargestNotebook) {
+      const std::string limit = std::to_string(kLargestNotebook >> 20U);
+      sample.verdict = std::make_unique<Verdict>(
+          Verdict{Cause::Launch, "the notebook is larger than the limit of " + limit + " MiB", "clear its outputs"});
+      return {true};
+    }
     const NotebookFile notebook = read_notebook(std::move(*text));
     if (!notebook.problem.empty()) {
       sample.verdict =

@@ -113,6 +113,14 @@ def test_another_language_is_a_skip_and_damage_a_failure(tree):
         assert run[f"{name}.ipynb"]["reason"].startswith("damaged notebook: ")
 
 
+def test_a_huge_notebook_is_refused(tree):
+    with tree.write("huge.ipynb", notebook("pass")).open("r+b") as file:
+        file.truncate(50 << 30)
+    run = tree.run(".", "--notebooks")
+    assert run.verdict("huge.ipynb") == "failed launch"
+    assert run["huge.ipynb"]["reason"] == "the notebook is larger than the limit of 256 MiB"
+
+
 def test_notebooks_as_tools_save_them(tree):
     odd = json.loads(notebook("print('ran')"))
     odd["cells"][0]["outputs"] = [{"data": {"x": float("nan"), "y": "\ud83d"}}]

@@ -22,6 +22,7 @@ def test_warnings_of_passing_samples_are_grouped(tree):
         assert re.search(r"warned +2  DeprecationWarning: old\(\) is going away\n +a.py:2, b.py:3\n +1  FutureW", out)
     assert [(warning["line"], warning["own"]) for warning in run["a.py"]["warnings"]] == [(2, True), (3, False)]
     assert run["fails.py"]["warnings"] == []
+    assert "a.py:2 (cpu), b.py:3 (cpu)\n" in tree.run(".", "--label", "cpu").out
 
 
 @pytest.mark.parametrize("mode", ["embedded", "process"])
