@@ -98,15 +98,15 @@ void recall_arguments(Options& options) {
     if (real_path(parse_as_run(header.arguments, added).results) != real_path(absolute_path(options.results)))
       throw UsageError("the last run was started in " + header.folder + "; go there, or name the PATH");
   }
-  if (options.subcommand == Subcommand::List) {
-    options.suite.paths = header.paths;
-    if (header.paths.empty()) options.suite.ctest_folders = parse_as_run(header.arguments, added).suite.ctest_folders;
-    options.label = header.label;
-    return;
-  }
   append(added, options.arguments);
   Selection typed = options.suite.selection;
-  options = parse_as_run(header.arguments, added);
+  Options recalled = parse_as_run(header.arguments, added);
+  if (options.subcommand == Subcommand::List) {  // plans as the run would, and must not overwrite its reports
+    recalled.subcommand = Subcommand::List;
+    recalled.reports = options.reports;
+    recalled.console = options.console;
+  }
+  options = std::move(recalled);
 
   // A narrowed rerun must not narrow the next one, which would then pass over the other failures.
   Selection& selection = options.suite.selection;

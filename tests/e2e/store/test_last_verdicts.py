@@ -75,6 +75,15 @@ def test_resuming_a_narrowed_rerun_reports_the_whole(two_fail):
     assert two_fail.run("report", ".sample-runner/latest").verdicts() == run.verdicts()
 
 
+def test_a_preview_of_a_rerun_shows_what_it_would_run(two_fail):
+    two_fail.run("ex/c.sh", "--junit", "kept.xml", "--timeout", "77")
+    kept = (two_fail / "kept.xml").read_text()
+    for words in (["list", "--rerun-failed", "-v"], ["--rerun-failed", "--dry-run", "-v"]):
+        preview = two_fail.run(*words)
+        assert list(preview.samples) == ["ex/a.sh", "ex/b.sh"] and "timeout = 77" in preview.out
+    assert two_fail.ran() == ["c.sh"] and (two_fail / "kept.xml").read_text() == kept
+
+
 def test_a_recalled_selection_does_not_bring_in_samples_that_never_ran(tree):
     for name in "ab":
         tree.shell(f"{name}.sh", SWITCHED)
