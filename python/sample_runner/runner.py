@@ -45,6 +45,12 @@ class SampleResult:
     remedy: str | None
     detail: str | None
     helper: bool = False
+    label: str | None = None
+    warm: bool = False
+    history: str | None = None
+    files: list[str] = dataclasses.field(default_factory=list)
+    warnings: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    stacks: list[dict[str, Any]] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(frozen=True)

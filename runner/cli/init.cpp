@@ -38,6 +38,7 @@ class Draft {
     add_notebooks();
     add_helpers();
     add_optional();
+    add_build_rule();
     add_torchrun_rule();
     add_rules();
     return std::move(text_);
@@ -59,8 +60,19 @@ class Draft {
            is_file(join_path(root_, module + "/__init__.py"));
   }
 
+  ptrdiff_t count_sources() const {
+    return std::ranges::count_if(found_.samples, [](const Sample& sample) { return !sample.built_path.empty(); });
+  }
+
+  void add_build_rule() {
+    if (count_sources() == 0) return;
+    text_ +=
+        "\n## In place of build_dir, this has the runner compile the sources.\n# [[sample]]\n# match = \"*\"\n# build "
+        "= true\n";
+  }
+
   void add_build_dir() {
-    const auto sources = std::ranges::count_if(found_.samples, [](const Sample& s) { return !s.built_path.empty(); });
+    const ptrdiff_t sources = count_sources();
     if (sources == 0) return;
     findings_.push_back(counted(static_cast<size_t>(sources), "compiled sample"));
     text_ += fmt::format(

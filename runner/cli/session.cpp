@@ -264,7 +264,7 @@ ExitCode conclude(const RunRecord& record, const Options& options, Console& cons
     remarks.push_back({Notice::Level::Warning, "every sample was skipped, so nothing was checked"});
   }
   if (ran < options.min_ran) {
-    remarks.push_back({Notice::Level::Warning,
+    remarks.push_back({Notice::Level::Error,
                        fmt::format("{} ran, fewer than --min-ran {}", counted(ran, "sample"), options.min_ran)});
   }
   // Files first: whoever reads the console or a pipe may never come back.

@@ -16,6 +16,7 @@ struct Notice {
     Detail,
     Note,
     Warning,
+    Error,       ///< fails the run, though no sample has
     Answer,      ///< to a request of the user's
     WarmStarts,  ///< a line of the summary
     Litter,      ///< likewise

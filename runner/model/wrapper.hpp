@@ -20,6 +20,7 @@ class Wrapper {
     int slowdown = 1;          ///< timeouts are multiplied by this
     bool uses_gpu = false;
     bool wraps_command = true;  ///< the sample's own program runs under it
+    bool hides_stacks = false;  ///< it emulates the program, so the process's native stack is the tool's own
   };
 
   virtual ~Wrapper() = default;

@@ -76,9 +76,11 @@ void Console::take(const Notice& event) {
   }
   if (event.level == Level::Detail && options_.verbosity != Verbosity::Verbose) return;
   if (event.level == Level::Note && options_.verbosity == Verbosity::Quiet) return;
-  const bool warns = event.level == Level::Warning;
-  const char* const label = warns ? "warning: " : event.level == Level::Answer ? "running: " : "note: ";
-  terminal_.line(terminal_.styled(warns ? Style::Caution : Style::Faint, label) + printable_line(event.text));
+  const std::string label = event.level == Level::Error ? terminal_.styled(Style::Bad, "error: ")
+                            : event.level == Level::Warning
+                                ? terminal_.styled(Style::Caution, "warning: ")
+                                : terminal_.styled(Style::Faint, event.level == Level::Answer ? "running: " : "note: ");
+  terminal_.line(label + printable_line(event.text));
   for (const std::string_view line : split_lines(event.further_lines)) terminal_.line("  " + printable(line));
   terminal_.flush();
 }

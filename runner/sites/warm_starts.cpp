@@ -72,7 +72,7 @@ std::string WarmStarts::end_run() {
   const auto starts = std::exchange(started_warm_, {});
   const std::string costliest = supervisor_.hosts().take_costliest();
   if (starts.size() < 2) return {};
-  return fmt::format("{} of {} Python samples started with their imports made{}{}",
+  return fmt::format("{} of {} Python samples reused imports that were already loaded{}{}",
                      std::ranges::count_if(starts, [](const auto& start) { return start.second; }), starts.size(),
                      costliest.empty() ? "" : "; ", costliest);
 }

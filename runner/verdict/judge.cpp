@@ -222,6 +222,11 @@ Verdict judge_hang(const Outcome& outcome, const Plan& plan) {
   }
   auto [stacks, advice] = combine(dumps);
   const std::string where = summarise(stacks, outcome.numbered);
+  if (where.empty() && plan.wrapper != nullptr && plan.wrapper->traits().hides_stacks) {
+    stacks.clear();
+    advice = fmt::format("{} hides the program's stack; its log says where the program was when it was stopped",
+                         plan.wrapper->traits().name);
+  }
   Verdict verdict{outcome.stalled ? Cause::Stall : Cause::Timeout,
                   outcome.stalled ? "stalled" : fmt::format("timed out after {:g}s", plan.timeout().count()),
                   std::move(advice)};

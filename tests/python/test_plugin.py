@@ -62,6 +62,7 @@ def test_a_script_gets_the_same_results(suite, monkeypatch):
     results = sample_runner.run("examples", cwd=suite.path, jobs=2, k=["good", "bad"], fail_fast=False)
     assert not results.ok and results.summary["passed"] == 1
     assert (results["examples/bad_2p.py"].failed_rank, results[1].status) == (1, "passed")
+    assert set(vars(results[0])) == set(suite.run("report")["examples/bad_2p.py"])
     with pytest.raises(sample_runner.RunnerError, match="no sample with the id 'good'"):
         sample_runner.run("examples", cwd=suite.path, only=["good"])
     with pytest.raises(ValueError, match="dry run"):

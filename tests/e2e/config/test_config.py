@@ -246,6 +246,15 @@ def test_a_bad_config_is_refused_with_its_place_before_anything_runs(tree, text,
     assert not (tree / "ran").exists()
 
 
+def test_init_suggests_compiling_loose_sources(tree):
+    tree.write("a.c", "int main(void) { return 0; }")
+    tree.write("b.py")
+    tree.run("init", ".")
+    rule = '# [[sample]]\n# match = "*"\n# build = true\n'
+    tree.config((tree / "sample-runner.toml").read_text().replace(rule, rule.replace("# ", "")))
+    assert tree.run().verdicts() == {"a.c": "passed", "b.py": "passed"}
+
+
 def test_init_suggests_a_config_that_works_and_overwrites_nothing(tree):
     tree.write("common.py", "SIZE = 3")
     tree.write("ring.py", '"""Run: mpiexec -n 3 python ring.py --size 64"""\nimport common, sys, frobnicate')

@@ -28,7 +28,7 @@ def test_a_helper_is_shown_as_one_and_proves_nothing(tree):
     for name in ("a.py", "sub/b.py"):
         tree.write(name, "import common\nimport torch")
     run = tree.run(".", "--min-ran", "1")
-    assert run.code == 1 and "every sample was skipped" in run.out and "0 samples ran" in run.out
+    assert run.code == 1 and "every sample was skipped" in run.out and "error: 0 samples ran" in run.out
     assert run["common.py"]["helper"] and run["common.py"]["reason"].startswith("helper")
     assert "(1 helper)" in run.out.splitlines()[-1] and "a helper" in tree.list().out
     assert tree.run("report", "--min-ran", "1").code == 1

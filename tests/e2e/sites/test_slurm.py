@@ -104,6 +104,22 @@ def test_one_world_spans_both_nodes(nodes, mpi):
     assert run["world_3p"]["hosts"] == ["n1", "n1", "n2"] and "8 jobs · 2 nodes with 4 GPUs" in run.out
 
 
+def test_ctest_tests_become_steps(nodes, find_mpi):
+    mpi = find_mpi("openmpi4")
+    world = nodes.compile("build/world", WORLD, compiler=mpi.mpicc)
+    launch = f"{shutil.which('mpiexec')} -n 6 {world}"
+    tests = [
+        f"add_test(wide {launch})",
+        f"add_test(aborts {launch} abort)",
+        "add_test(serial printenv SLURMD_NODENAME)",
+    ]
+    tests.append('set_tests_properties(serial PROPERTIES PASS_REGULAR_EXPRESSION "^n[12]")')
+    nodes.write("build/CTestTestfile.cmake", "\n".join(tests))
+    run = nodes.run("--ctest", "build")
+    assert run.verdicts() == {"build::wide": "passed", "build::aborts": "failed exit", "build::serial": "passed"}, run
+    assert set(run["build::wide"]["hosts"]) == {"n1", "n2"} and "5 of 6 on n2" in run.log("build::wide")
+
+
 def test_a_hidden_mpi_that_the_plugin_does_not_suit_is_no_pass(nodes, find_mpi):
     hidden = nodes.compile(nodes.scratch / "hidden", WORLD, compiler=find_mpi("mpich").mpicc)
     nodes.shell("wrapped_2p.sh", f"exec {hidden}")

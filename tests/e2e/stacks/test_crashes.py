@@ -35,6 +35,7 @@ def serial(new_tree):
     assert tree.command("strip", "segv_stripped").code == 0
     build(tree, "g++", SERIAL, ["segv_inlined"], "-std=c++20", "-g", "-O2")
     build(tree, "g++", SERIAL, ["segv_sanitized"], "-std=c++20", "-g", "-fsanitize=address")
+    tree.rule('env.ASAN_OPTIONS = ""', "segv_sanitized")  # ci/sanitize sends reports to files
     reports = ["--junit", tree.scratch / "junit.xml", "--html", tree.scratch / "page.html"]
     return tree, tree.run(".", *reports, env={"GITHUB_ACTIONS": "true"})
 

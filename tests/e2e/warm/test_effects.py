@@ -35,7 +35,7 @@ def test_an_import_is_shared_though_it(tree, effect):
     write_scripts(tree, "import heavy\nprint(heavy.stamp)")
     run = tree.run(".", "-v")
     assert distinct_outputs(run) == 1 and all(warm(run)), run
-    assert "4 of 4 Python samples started with their imports made" in run.out
+    assert "4 of 4 Python samples reused imports that were already loaded" in run.out
 
 
 def test_each_fork_has_what_an_import_put_in_the_temporary_folder(tree):
