@@ -75,5 +75,6 @@ def test_the_help_opens_with_examples_that_work(tree):
 @pytest.mark.parametrize("name", sorted(PAGES))
 def test_links_lead_somewhere(name):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", PAGES[name]):
-        text = (REPO / name).parent.joinpath(file).read_text()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower()
+        target = (REPO / name).parent / file
+        assert target.is_file()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
