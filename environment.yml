@@ -2,6 +2,7 @@
 name: sample-runner
 channels: [conda-forge, nodefaults]
 dependencies:
+  - binutils
   - cmake >=3.22
   - gxx =14
   - ninja

@@ -79,8 +79,12 @@ class Planner {
 
   void require_built(const Sample& program) {
     if (program.build && !program.build->was_tried) return because("is compiled first");
-    if (program.not_built && settings_.command.argv.empty())
-      skip(Cause::NotBuilt, shown_path(program.built_path) + " has not been built", "build it, or check build_dir");
+    if (!program.not_built || !settings_.command.argv.empty()) return;
+    if (program.build) {
+      return skip(Cause::NotBuilt, "the build did not make " + shown_path(program.built_path),
+                  "name its target in 'build_args', or its executable in 'program'");
+    }
+    skip(Cause::NotBuilt, shown_path(program.built_path) + " has not been built", "build it, or check build_dir");
   }
 
   void handle_empty_case_list(const CaseList& listing) {

@@ -128,6 +128,15 @@ def test_a_makefiles_only_program_may_have_any_name(tree):
         assert tree.run(".", "--build").verdicts() == {"p/main.c": "passed"}
 
 
+def test_a_default_goal_that_links_nothing_says_what_to_set(tree):
+    tree.write("main.c", "int main(void) {}")
+    tree.write("Makefile", "main: main.c\n\t$(CC) -c main.c\nlinux: main.o\n\t$(CC) main.o -o mm")
+    sample = tree.run(".", "--build")["main.c"]
+    assert sample["reason"] == "the build did not make main" and "'build_args'" in sample["remedy"]
+    tree.rule('build_args = ["linux"]')
+    assert tree.run(".", "--build").verdicts() == {"main.c": "passed"}
+
+
 def test_a_project_that_cannot_be_configured_fails_with_cmakes_message(tree):
     tree.write("a.c", "int main(void) {}")
     tree.write("CMakeLists.txt", PROJECT + 'message(FATAL_ERROR "no such thing")')
