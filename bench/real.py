@@ -24,11 +24,11 @@ def tree(source: Path, folder: Path, rounds: int) -> None:
     runner = Command([RUNNER, "samples", "-j2", "--config", "plain.toml"], folder, exit_code=None)
     runner.seconds()
     started = [result for result in last_results(folder) if result["attempts"] and result["id"].endswith(".py")]
+    failed = [result["id"] for result in started if result["status"] == "failed"]
     (folder / "scripts").write_text("".join(f"{result['id']}\0" for result in started))
     plain = ["sh", "-c", 'cd "${1%/*}" && exec "$0" "${1##*/}"', sys.executable]
     xargs = Command(["xargs", "-0", "-P2", "-n1", "-a", "scripts", *plain], folder, exit_code=None)
     ratio = compare({"sample-runner": runner, "xargs": xargs}, rounds)["xargs"]
-    failed = [result["id"] for result in last_results(folder) if result["status"] == "failed"]
     print(f"  {1 / ratio:.2f} of xargs' time; failed: {json.dumps(failed)}")
 
 
