@@ -7,6 +7,7 @@
 
 #include "cli/recall.hpp"
 #include "cli/reuse.hpp"
+#include "store/durations.hpp"
 #include "store/profiles.hpp"
 #include "store/run_name.hpp"
 #include "suite/cluster_check.hpp"
@@ -52,7 +53,7 @@ uint64_t hash_search_flags(const SuiteOptions& options) {
 }
 
 Durations expected_durations(const Store& store, const Options& options) {
-  Durations all = store.durations();
+  Durations all = read_durations(store.folder());
   if (const auto& given = options.suite.selection.durations) {
     for (const auto& [id, time] : *given) all.try_emplace(id, std::chrono::milliseconds(time));
   }
@@ -229,7 +230,7 @@ void Session::tidy_store() {
   try {
     const Store store(absolute_path(options_.results));
     if (std::optional<History> history = std::exchange(history_, std::nullopt)) history->save(record_);
-    store.add_durations(record_);
+    update_durations(store.folder(), record_);
     update_profiles(store.folder(), std::exchange(stored_profiles_, {}), std::exchange(profiles_, {}));
     LastVerdicts::prune(store, options_.suite.kinds);
   } catch (const std::exception& error) {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "model/site.hpp"
+#include "store/durations.hpp"
 #include "store/events.hpp"
-#include "store/store.hpp"
 #include "verdict/facts.hpp"
 
 namespace sr {

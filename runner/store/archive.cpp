@@ -1,22 +1,16 @@
 // The stored form of LastVerdicts. docs/results.md describes the format.
 #include <fmt/core.h>
 
-#include <fstream>
-
 #include "store/last_verdicts.hpp"
+#include "store/table_file.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
-#include "util/path.hpp"
 
 namespace sr {
 namespace {
 
-constexpr std::string_view kFirstLine = "# sample-runner verdicts, format 1";
-
-std::string archive_path(const std::string& folder) {
-  return join_path(folder, "verdicts.tsv");
-}
+constexpr std::string_view kTable = "verdicts";
 
 std::optional<LastVerdicts::Entry> read_entry(const std::vector<std::string_view>& fields) {
   if (fields.size() != 13 || !fields[12].ends_with('}')) return std::nullopt;
@@ -39,19 +33,13 @@ std::optional<LastVerdicts::Entry> read_entry(const std::vector<std::string_view
 }  // namespace
 
 void LastVerdicts::read_archive(bool runs_only) {
-  const std::string path = archive_path(folder_);
-  std::ifstream file(path);
-  std::string text;
-  if (is_link(path) || !std::getline(file, text)) return;
-  if (trim(text) != kFirstLine)
-    throw UsageError(shown_path(path) + " is damaged, or was written by a newer sample-runner; remove it to go on");
   Relocation relocation;
-  while (std::getline(file, text)) {
+  const auto take = [&](std::string_view text) {
     const std::vector<std::string_view> fields = split(trim(text), '\t');
     if (fields[0] == "run" && fields.size() == 3) {
       journal_stamps_[std::string(fields[1])] = parse_number<uint64_t>(fields[2]).value_or(0);
     } else if (runs_only) {
-      return;
+      return false;
     } else if (fields[0] == "results" && fields.size() == 2) {
       relocation = {fields[1], printable_line(real_path(folder_))};
     } else if (fields[0] == "root" && fields.size() == 2) {
@@ -64,12 +52,14 @@ void LastVerdicts::read_archive(bool runs_only) {
     } else {
       ++damaged_lines_;
     }
-  }
+    return true;
+  };
+  const TableFile file(folder_, kTable);
+  if (!file.read(take)) throw UsageError(file.describe_refusal() + "; remove it to go on");
 }
 
 void LastVerdicts::write_archive() const {
-  replace_file_in_pieces(archive_path(folder_), [&](const TextSink& write) {
-    write(fmt::format("{}\n", kFirstLine));
+  TableFile(folder_, kTable).write([&](const TextSink& write) {
     for (const auto& [name, stamp] : journal_stamps_) write(fmt::format("run\t{}\t{}\n", name, stamp));
     write(fmt::format("results\t{}\n", printable_line(real_path(folder_))));
     for (const std::string& root : roots_) write(fmt::format("root\t{}\n", root));

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "store/last_verdicts.hpp"
 #include "store/marks.hpp"
@@ -15,7 +14,6 @@
 namespace sr {
 namespace {
 
-constexpr std::string_view kHistoryHeader = "# sample-runner history, format 1";
 constexpr size_t kMostSearches = 64;
 constexpr WallTime kForgottenAfter = std::chrono::microseconds(std::chrono::days(180)).count();
 
@@ -26,27 +24,24 @@ uint64_t bit_at(size_t position) {
 }  // namespace
 
 History::History(Store store, uint64_t flags)
-    : store_(std::move(store)), flags_(flags), path_(join_path(store_.folder(), "history.tsv")) {
+    : store_(std::move(store)), flags_(flags), file_(store_.folder(), "history") {
   read();
 }
 
 void History::read() {
   entries_.clear();
   searches_.clear();
-  stamp_ = file_stamp(path_);
-  std::ifstream file(path_);
-  std::string line;
-  if (is_link(path_) || !std::getline(file, line)) return;
-  if (trim(line) != kHistoryHeader) {
-    problem_ = shown_path(path_) + " is damaged, or was written by a newer sample-runner; remove it to start anew";
-    return;
-  }
+  stamp_ = file_stamp(file_.path());
   Relocation relocation;
-  while (std::getline(file, line)) read_line(line, relocation);
+  const auto take = [&](std::string_view line) {
+    read_line(line, relocation);
+    return true;
+  };
+  if (!file_.read(take)) problem_ = file_.describe_refusal() + "; remove it to start anew";
 }
 
 void History::read_line(std::string_view line, Relocation& relocation) {
-  const std::vector<std::string_view> fields = split(line.substr(0, line.find('\r')), '\t');
+  const std::vector<std::string_view> fields = split(line, '\t');
   const auto number = [&](size_t field) { return parse_number<uint64_t>(fields[field]).value_or(0); };
   const auto time = [&](size_t field) { return parse_number<WallTime>(fields[field]).value_or(0); };
   if (fields.size() == 2 && fields[0] == "results") {
@@ -61,8 +56,8 @@ void History::read_line(std::string_view line, Relocation& relocation) {
 }
 
 void History::write() const {
-  replace_file_in_pieces(path_, [&](const TextSink& write) {
-    write(fmt::format("{}\nresults\t{}\n", kHistoryHeader, printable_line(real_path(store_.folder()))));
+  file_.write([&](const TextSink& write) {
+    write(fmt::format("results\t{}\n", printable_line(real_path(store_.folder()))));
     for (const Search& search : searches_)
       write(fmt::format("search\t{}\t{}\t{}\t{}\n", search.label, search.flags, search.root, search.last_made));
     const WallTime oldest = wall_time() - kForgottenAfter;
@@ -170,7 +165,7 @@ void History::compare(RunRecord& record) {
 
 void History::save(const RunRecord& record) {
   const Fd lock = store_.lock();
-  if (file_stamp(path_) != stamp_) read();
+  if (file_stamp(file_.path()) != stamp_) read();
   if (!problem_.empty()) return;
   std::set<GoneSample> gone;
   const std::vector<Entry*> own = note_all(record, gone);

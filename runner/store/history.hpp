@@ -4,6 +4,7 @@
 
 #include "store/relocation.hpp"
 #include "store/store.hpp"
+#include "store/table_file.hpp"
 
 namespace sr {
 
@@ -57,7 +58,7 @@ class History {
 
   Store store_;
   uint64_t flags_;
-  std::string path_;
+  TableFile file_;
   std::string problem_;
   uint64_t stamp_ = 0;  ///< of the file when it was read
   std::vector<Search> searches_;

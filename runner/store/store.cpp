@@ -1,7 +1,6 @@
 #include "store/store.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,7 +21,6 @@ namespace {
 
 constexpr size_t kRunsKept = 10;
 constexpr auto kLogEndings = std::to_array<std::string_view>({".stdout", ".stderr", ".sanitizer"});
-constexpr std::string_view kDurationsHeader = "# sample-runner durations, format 1\n";
 
 }  // namespace
 
@@ -106,32 +104,6 @@ Fd Store::lock() const {
   Fd folder(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   ::flock(folder.get(), LOCK_EX);
   return folder;
-}
-
-Durations Store::durations() const {
-  const std::string text = read_file(join_path(folder_, "durations.tsv")).value_or("");
-  Durations durations;
-  if (!text.starts_with(kDurationsHeader)) return durations;
-  for (const std::string_view line : split_lines(text)) {
-    const size_t tab = line.find('\t');
-    const auto seconds = parse_number<double>(line.substr(0, tab));
-    if (seconds >= 0 && seconds < 1e9 && tab != std::string_view::npos)
-      durations.emplace(line.substr(tab + 1), *seconds);
-  }
-  return durations;
-}
-
-void Store::add_durations(const RunRecord& record) const {
-  const std::string path = join_path(folder_, "durations.tsv");
-  if (read_file(path, kDurationsHeader.size()).value_or(std::string(kDurationsHeader)) != kDurationsHeader) return;
-  Durations all = durations();
-  for (const Result& result : record.results) {
-    if (result.attempts > 0 && result.status() != Status::NotRun && !contains(result.id, "\n"))
-      all[result.id] = result.seconds;
-  }
-  std::string text(kDurationsHeader);
-  for (const auto& [id, seconds] : all) text += fmt::format("{:.3f}\t{}\n", seconds.count(), id);
-  replace_file(path, text);
 }
 
 }  // namespace sr

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <unordered_map>
 
 #include "store/record.hpp"
 #include "util/fd.hpp"
@@ -13,9 +12,7 @@ namespace sr {
 constexpr std::string_view kCaseFolder = "cases";
 constexpr std::string_view kBuildFolder = "build";
 
-using Durations = std::unordered_map<std::string, Seconds>;
-
-/// The results folder: runs/NAME/ for each run, a link `latest`, and the durations that order the next run.
+/// The results folder: runs/NAME/ for each run, and a link `latest`.
 class Store {
  public:
   explicit Store(std::string folder) : folder_(std::move(folder)) {}
@@ -43,9 +40,6 @@ class Store {
 
   /// Keeps other runners from rewriting the folder's files. On a file system without locks, it does nothing.
   Fd lock() const;
-
-  Durations durations() const;
-  void add_durations(const RunRecord& record) const;
 
  private:
   std::string folder_;
