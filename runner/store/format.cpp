@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <fstream>
 
+#include "store/format_json.hpp"
 #include "store/run_name.hpp"
-#include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/json.hpp"
@@ -20,18 +19,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr Names<Frame::Owner, 3> kOwners{"user", "library", "api"};
-
-Json parse(std::string_view text) {
-  constexpr int kDeepest = 8;
-  // The limit slows parsing down, and a line with few brackets cannot be deep.
-  if (std::ranges::count_if(text, [](char c) { return c == '[' || c == '{'; }) < 100) return Json::parse(text);
-  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth < kDeepest; });
-}
-
-// Hashes are written as text, since many readers of JSON hold numbers in doubles.
-uint64_t read_hash(const Json& text) {
-  return parse_number<uint64_t>(text.get<std::string>()).value_or(0);
-}
 
 std::optional<int> optional_number(const Json& object, const char* key) {
   return object.contains(key) && !object[key].is_null() ? std::optional(object[key].get<int>()) : std::nullopt;
@@ -59,14 +46,6 @@ JsonWriter start_line(std::string_view kind, const std::string& id, const Identi
   return line;
 }
 
-Identity read_identity(const Json& line, const LineContext& context) {
-  const std::string id = line.at("id");
-  std::string suffix = line.value("suffix", likely_suffix(id));
-  std::string file =
-      line.contains("file") ? context.relocation(line["file"].get<std::string>()) : likely_file(id, suffix, context);
-  return {std::move(file), std::move(suffix)};
-}
-
 JsonWriter planned(std::string_view kind, const Result& result, const LineContext& context) {
   JsonWriter line = start_line(kind, result.id, result.identity, context);
   line.field("fingerprint", std::to_string(result.conditions.fingerprint));
@@ -75,27 +54,6 @@ JsonWriter planned(std::string_view kind, const Result& result, const LineContex
   if (result.is_helper) line.field("helper", true);
   if (!result.conditions.tools.empty()) line.field("tools", result.conditions.tools);
   return line;
-}
-
-Result read_planned(const Json& line, const LineContext& context) {
-  return {.id = line.at("id"),
-          .identity = read_identity(line, context),
-          .conditions = {.fingerprint = read_hash(line.at("fingerprint")),
-                         .setup = line.contains("setup") ? read_hash(line["setup"]) : 0,
-                         .tools = line.value("tools", "")},
-          .launch = parse_launch(line.at("launch").get<std::string>()).value_or(Launch::Direct),
-          .ranks = line.at("ranks"),
-          .is_helper = line.value("helper", false)};
-}
-
-FileSetPtr read_files(const Json& line) {
-  Strings paths;
-  std::vector<uint64_t> stamps;
-  for (const Json& file : line.at("files")) {
-    paths.push_back(file.at(0));
-    stamps.push_back(read_hash(file.at(1)));
-  }
-  return std::make_shared<FileSet>(FileSet{std::move(paths), std::move(stamps), read_hash(line.at("key"))});
 }
 
 // By names alone, so that results can be moved, and a stranger's journal cannot point outside its runs.
@@ -131,6 +89,49 @@ std::vector<Stack> read_stacks(const Json& list, const LineContext& context) {
     stacks.push_back(std::move(stack));
   }
   return stacks;
+}
+
+}  // namespace
+
+Json parse_line(std::string_view text) {
+  constexpr int kDeepest = 8;
+  // The limit slows parsing down, and a line with few brackets cannot be deep.
+  if (std::ranges::count_if(text, [](char c) { return c == '[' || c == '{'; }) < 100) return Json::parse(text);
+  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth < kDeepest; });
+}
+
+// Hashes are written as text, since many readers of JSON hold numbers in doubles.
+uint64_t read_hash(const Json& text) {
+  return parse_number<uint64_t>(text.get<std::string>()).value_or(0);
+}
+
+Identity read_identity(const Json& line, const LineContext& context) {
+  const std::string id = line.at("id");
+  std::string suffix = line.value("suffix", likely_suffix(id));
+  std::string file =
+      line.contains("file") ? context.relocation(line["file"].get<std::string>()) : likely_file(id, suffix, context);
+  return {std::move(file), std::move(suffix)};
+}
+
+Result read_planned(const Json& line, const LineContext& context) {
+  return {.id = line.at("id"),
+          .identity = read_identity(line, context),
+          .conditions = {.fingerprint = read_hash(line.at("fingerprint")),
+                         .setup = line.contains("setup") ? read_hash(line["setup"]) : 0,
+                         .tools = line.value("tools", "")},
+          .launch = parse_launch(line.at("launch").get<std::string>()).value_or(Launch::Direct),
+          .ranks = line.at("ranks"),
+          .is_helper = line.value("helper", false)};
+}
+
+FileSetPtr read_files(const Json& line) {
+  Strings paths;
+  std::vector<uint64_t> stamps;
+  for (const Json& file : line.at("files")) {
+    paths.push_back(file.at(0));
+    stamps.push_back(read_hash(file.at(1)));
+  }
+  return std::make_shared<FileSet>(FileSet{std::move(paths), std::move(stamps), read_hash(line.at("key"))});
 }
 
 Result read_result(const Json& line, const LineContext& context, const FileSets& sets) {
@@ -178,115 +179,6 @@ Result read_result(const Json& line, const LineContext& context, const FileSets&
 std::string results_folder_of(const std::string& run) {
   return valid_utf8(real_path(std::string(parent_folder(parent_folder(run)))));
 }
-
-/// For a journal that does not say whether it lists every sample under its paths.
-bool covers_its_paths(const RunHeader& header) {
-  return !header.partial && header.shard.count == 1 && std::ranges::none_of(header.arguments, [](const auto& word) {
-    return word.starts_with("-k") || word.starts_with("--exclude") || word.starts_with("--only");
-  });
-}
-
-class JournalReader {
- public:
-  explicit JournalReader(const std::string& folder) : run{folder}, context_{folder} {}
-
-  void take(const Json& line) {
-    const std::string kind = line.at("record");
-    RunRecord& record = run.record;
-    if (kind == "run") {
-      take_header(line);
-    } else if (kind == "plan") {
-      record.results.emplace_back(read_planned(line, context_)).label = record.header.label;
-      is_pending_.push_back(line.value("pending", false));
-    } else if (kind == "unselected" && record.unselected) {
-      record.unselected->push_back({line.at("id"), read_identity(line, context_), line.value("shard", 0)});
-    } else if (kind == "files") {
-      const FileSetPtr set = read_files(line);
-      sets_[set->key] = set;
-    } else if (kind == "result" || kind == "attempt") {
-      take_result(read_result(line, context_, sets_));
-    } else if (kind == "end") {
-      record.seconds = Seconds(line.at("seconds").get<double>());
-    }
-  }
-
-  void fill_in_verdicts() {
-    std::vector<Result>& results = run.record.results;
-    for (size_t index = 0; index < results.size(); ++index) {
-      const auto found = verdicts_.find(results[index].identity.key());
-      if (found == verdicts_.end()) continue;
-      auto& [result, resumption] = found->second;
-      const bool is_outdated = result.conditions.fingerprint != results[index].conditions.fingerprint ||
-                               (is_pending_[index] && resumption != resumptions_);
-      if (is_outdated || result.awaits_retry) continue;
-      result.id = std::move(results[index].id);
-      results[index] = std::move(result);
-      verdicts_.erase(found);
-    }
-    for (auto& entry : verdicts_) run.superseded.push_back(std::move(entry.second.first));
-    // A listing with lines missing must not make samples look deleted.
-    if (listed_ && run.record.unselected && *listed_ != results.size() + run.record.unselected->size())
-      run.record.unselected.reset();
-  }
-
-  StoredRun run;
-  bool has_header = false;
-
- private:
-  void take_header(const Json& line) {
-    if (line.at("format") > kJournalFormat) {
-      throw UsageError(shown_path(run.folder) + " was written by a newer sample-runner (format " +
-                       line["format"].dump() + ")");
-    }
-    RunHeader header{.started = line.at("started"),
-                     .folder = line.at("folder"),
-                     .arguments = line.at("arguments"),
-                     .paths = line.at("paths"),
-                     .shard = parse_shard(line.at("shard").get<std::string>()).value_or(Shard()),
-                     .partial = line.at("partial"),
-                     .machine = line.at("machine"),
-                     .shard_fingerprints = line.value("shard_prints", Strings()),
-                     .label = line.value("label", "")};
-    header.roots = line.value("roots", header.paths);
-    header.cut = line.contains("cut") ? read_hash(line["cut"]) : 0;
-    context_.relocation = {line.value("results", ""), results_folder_of(run.folder)};
-    header.folder = context_.relocation(header.folder);
-    for (Strings* paths : {&header.paths, &header.roots}) {
-      for (std::string& path : *paths) path = context_.relocation(path);
-    }
-    header.began = line.value("began", estimate_start(file_name(run.folder), header.started));
-    listed_ = line.contains("listed") ? std::optional(line["listed"].get<size_t>()) : std::nullopt;
-    const bool lists_all = listed_ || (!line.contains("began") && covers_its_paths(header));
-    for (auto& entry : verdicts_) entry.second.first.rebase(context_.folder, header.folder);
-    context_.folder = header.folder;
-    run.record = {.header = std::move(header), .seconds = run.record.seconds};
-    if (lists_all) run.record.unselected.emplace();
-    for (std::string& id : line.value("gone", Strings()))
-      run.record.gone.insert({std::move(id), run.record.header.label});
-    is_pending_.clear();
-    ++resumptions_;
-    has_header = true;
-  }
-
-  void take_result(Result result) {
-    const RunHeader& header = run.record.header;
-    result.label = header.label;
-    if (result.finished == 0) result.finished = header.began;
-    if (result.finished >= header.began)
-      run.record.seconds = std::max(run.record.seconds, result.started + result.seconds);
-    std::string key = result.identity.key();
-    verdicts_[std::move(key)] = {std::move(result), resumptions_};
-  }
-
-  LineContext context_;
-  FileSets sets_;
-  std::unordered_map<std::string, std::pair<Result, int>> verdicts_;  ///< each with `resumptions_` at its time
-  std::vector<bool> is_pending_;
-  std::optional<size_t> listed_;
-  int resumptions_ = 0;
-};
-
-}  // namespace
 
 std::string run_line(const RunRecord& record, const LineContext& context) {
   const RunHeader& header = record.header;
@@ -389,7 +281,7 @@ std::vector<JsonWriter> stacks_to_json(const std::vector<Stack>& stacks) {
 
 FileSetPtr parse_files_line(std::string_view text) {
   try {
-    return read_files(parse(text));
+    return read_files(parse_line(text));
   } catch (const Json::exception&) {
     return nullptr;
   }
@@ -397,27 +289,10 @@ FileSetPtr parse_files_line(std::string_view text) {
 
 std::optional<Result> parse_result_line(std::string_view text, const LineContext& context, const FileSets& sets) {
   try {
-    return read_result(parse(text), context, sets);
+    return read_result(parse_line(text), context, sets);
   } catch (const Json::exception&) {
     return std::nullopt;
   }
-}
-
-std::optional<StoredRun> read_journal(const std::string& folder, bool header_only) {
-  std::ifstream file(journal_path(folder));
-  JournalReader reader(folder);
-  for (std::string text; !(header_only && reader.has_header) && std::getline(file, text);) {
-    if (trim(text).empty()) continue;
-    try {
-      reader.take(parse(text));
-    } catch (const Json::exception&) {
-      ++reader.run.damaged_lines;
-    }
-    if (!reader.has_header) return std::nullopt;
-  }
-  if (!reader.has_header) return std::nullopt;
-  reader.fill_in_verdicts();
-  return std::move(reader.run);
 }
 
 std::string journal_path(const std::string& folder) {

@@ -39,18 +39,6 @@ using FileSets = std::unordered_map<uint64_t, FileSetPtr>;
 FileSetPtr parse_files_line(std::string_view text);
 std::optional<Result> parse_result_line(std::string_view text, const LineContext& context, const FileSets& sets);
 
-struct StoredRun {
-  std::string folder;
-  RunRecord record;
-  /// Verdicts and failed attempts that its last plan has no place for.
-  std::vector<Result> superseded;
-  size_t damaged_lines = 0;
-};
-
-/// Reads the journal of the run in `folder`. Damaged lines are passed over. Returns nothing if not even its first
-/// line is whole, and throws UsageError if it is of a newer format.
-std::optional<StoredRun> read_journal(const std::string& folder, bool header_only = false);
-
 std::string journal_path(const std::string& folder);
 
 }  // namespace sr

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "store/format.hpp"
+#include "store/journal_reader.hpp"
 #include "store/store.hpp"
 
 namespace sr {

@@ -11,6 +11,7 @@
 
 #include "store/format.hpp"
 #include "store/journal.hpp"
+#include "store/journal_reader.hpp"
 #include "store/run_name.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"

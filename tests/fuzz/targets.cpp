@@ -26,6 +26,7 @@
 #include "store/baseline.hpp"
 #include "store/format.hpp"
 #include "store/history.hpp"
+#include "store/journal_reader.hpp"
 #include "util/error.hpp"
 #include "util/escape.hpp"
 #include "util/fd.hpp"
