@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/conclude.hpp"
 #include "cli/reuse.hpp"
 #include "cli/session.hpp"
 #include "report/plan_listing.hpp"

@@ -72,12 +72,12 @@ Strings flags_for_samples(const CLI::App& command) {
 }
 
 void settle_launcher(const CLI::App& command, Options& options) {
-  const auto has_flag = [&](const std::string& name) { return is_given(command, name); };
   bool& srun = options.suite.cluster.srun;
-  if (std::ranges::none_of(Strings{"--launcher", "--mpiexec", "--hostfile", "--assume-gpus"}, has_flag))
+  if (std::ranges::none_of(Strings{"--launcher", "--mpiexec", "--hostfile", "--assume-gpus"},
+                           [&](const std::string& flag) { return is_given(command, flag); }))
     srun = slurm::has_other_nodes(current_environment());
   for (const std::string flag : {"--hostfile", "--devices", "--jobs-per-gpu", "--assume-gpus"}) {
-    if (srun && has_flag(flag))
+    if (srun && is_given(command, flag))
       throw UsageError(flag +
                        " does not go with srun, since Slurm hands out the nodes and GPUs; add --launcher mpiexec");
   }
@@ -139,11 +139,9 @@ std::optional<Options> parse_options(Strings arguments) {
     if (!report.second.empty()) options.suite.own_files.push_back(report.second);
   }
   options.execute.own_flags = flags_for_samples(app);
-  const CLI::Option* sanitize = app.get_option_no_throw("--sanitize");
-  if (const char* tools = std::getenv("SANITIZER_CHECK");
-      tools != nullptr && sanitize != nullptr && sanitize->count() == 0) {
+  const char* tools = std::getenv("SANITIZER_CHECK");
+  if (tools != nullptr && app.get_option_no_throw("--sanitize") != nullptr && !is_given(app, "--sanitize"))
     options.suite.wrappers = parse_wrappers(tools, "SANITIZER_CHECK");
-  }
   return options;
 }
 

@@ -56,10 +56,4 @@ class Session {
   bool has_searched_ = false;
 };
 
-/// Throws the error for exit code 4 if `suite` is empty.
-void require_samples(const Suite& suite, const Options& options, Console& console);
-
-/// Prints the summary, writes the reports and returns the exit code that the results call for.
-ExitCode conclude(const RunRecord& record, const Options& options, Console& console, std::vector<Notice> remarks);
-
 }  // namespace sr

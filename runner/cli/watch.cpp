@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/commands.hpp"
+#include "cli/conclude.hpp"
 #include "cli/session.hpp"
 #include "util/hash.hpp"
 #include "util/interrupt.hpp"

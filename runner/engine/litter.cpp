@@ -45,11 +45,8 @@ std::string Litter::describe() {
   // The console may go to a file there.
   for (const char* stream : {"/proc/self/fd/1", "/proc/self/fd/2"}) std::erase(paths, real_path(stream));
   if (paths.empty()) return {};
-  Strings shown;
-  for (size_t i = 0; i < std::min(paths.size(), kMostShown); ++i) shown.push_back(shown_path(paths[i]));
-  if (paths.size() > kMostShown) shown.emplace_back("…");
   return fmt::format(R"({} left in the source tree: {}  → set cwd = "{{copy}}" in a rule)",
-                     counted(paths.size(), "file"), join(shown, ", "));
+                     counted(paths.size(), "file"), shown_paths(paths, kMostShown));
 }
 
 }  // namespace sr

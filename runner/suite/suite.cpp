@@ -6,10 +6,9 @@
 #include <utility>
 
 #include "ctest/ctest.hpp"
+#include "discovery/notes.hpp"
 #include "engine/recipe_builder.hpp"
 #include "impact/impact.hpp"
-#include "machine/cores.hpp"
-#include "mpi/identity.hpp"
 #include "plan/expand.hpp"
 #include "plan/links.hpp"
 #include "suite/probed_facts.hpp"
@@ -22,22 +21,6 @@
 namespace sr {
 namespace {
 
-Environment base_environment() {
-  Environment environment = without_job_identity(current_environment());
-  environment.emplace("MPLBACKEND", "Agg");
-  // Samples start in their own folders, where a relative entry would no longer mean what the caller meant.
-  for (const char* name : {"PATH", "PYTHONPATH", "LD_LIBRARY_PATH"}) {
-    if (value_of(environment, name).empty()) continue;
-    Strings entries;
-    for (const std::string_view entry : split(environment[name], ':')) {
-      entries.push_back(entry.empty() || entry.starts_with('/') || entry.starts_with('$') ? std::string(entry)
-                                                                                          : absolute_path(entry));
-    }
-    environment[name] = join(entries, ":");
-  }
-  return environment;
-}
-
 const CaseList* list_cases(const Variant& binary, const Selection& selection, Machine& machine, CaseCache& case_cache) {
   if (selection.only && selection.shard.count == 1) {
     const auto nearest = selection.only->lower_bound(binary.id);
@@ -46,7 +29,7 @@ const CaseList* list_cases(const Variant& binary, const Selection& selection, Ma
   Command command = with_temp_folder(make_process_recipe(Plan{binary}, 0, {machine}).command, "/tmp");
   Hash settings;
   for (const Strings& words : {command.argv, environment_entries(command.env)}) settings.add(join(words, "\n"));
-  command.env = overlaid(base_environment(), command.env);
+  command.env = overlaid(machine.environment(), command.env);
   return &case_cache.cases_of(*binary.sample->kind, command, *binary.sample->elf, settings.value(), binary.run);
 }
 
@@ -82,58 +65,11 @@ void select_variants(std::vector<Variant> all, const RuleBook& rules, const Suit
     suite.notices.push_back(
         {Notice::Level::Warning, "no sample runs under a sanitizer; a rule's 'sanitize' opts samples in"});
   }
-  if (const size_t count = suite.discovery.passed_over_sources; count > 0) {
-    suite.notices.push_back(
-        {Notice::Level::Note, fmt::format("passed over {} with a main; pass --build to compile them, or set build_dir "
-                                          "or --build-dir to run what they build",
-                                          counted(count, "source file"))});
-  }
-  if (const size_t count = suite.discovery.passed_over_notebooks; count > 0) {
-    suite.notices.push_back({Notice::Level::Note, fmt::format("passed over {}; pass --notebooks to run {}",
-                                                              counted(count, "notebook"), count > 1 ? "them" : "it")});
-  }
-  for (const auto& [why, paths] : suite.discovery.passed_over) {
-    constexpr size_t kMostShown = 3;
-    Strings shown;
-    for (size_t i = 0; i < std::min(paths.size(), kMostShown); ++i) shown.push_back(shown_path(paths[i]));
-    if (paths.size() > kMostShown) shown.emplace_back("…");
-    suite.notices.push_back(
-        {Notice::Level::Note, fmt::format("passed over {} ({}); to run one, name it or list it in 'include'",
-                                          counted(paths.size(), why), join(shown, ", "))});
-  }
+  for (std::string& note : describe_passed_over(suite.discovery))
+    suite.notices.push_back({Notice::Level::Note, std::move(note)});
 }
 
 }  // namespace
-
-Facts::Facts(const SuiteOptions& options)
-    : machine(options.machine, base_environment()),
-      launchers(options.mpi, machine),
-      cluster(make_cluster(options.cluster, machine, launchers)),
-      cores(usable_cores()),
-      slots(options.slots) {
-  if (cluster) launchers.use(cluster->step_launchers());
-  if (options.slots > 0) return;
-  if (cluster && cluster->traits().is_managed) {
-    for (const Node& node : cluster->nodes()) slots += node.slots;
-  } else {
-    slots = cores;
-  }
-}
-
-std::string Facts::describe(bool embed_python) const {
-  Strings parts{counted(static_cast<size_t>(slots), "job")};
-  if (cluster) parts.push_back(cluster->describe());
-  if (const GpuFacts* gpus = machine.known_gpus()) {
-    parts.push_back((gpus->devices.empty() ? "no GPU" : counted(gpus->devices.size(), "GPU")) +
-                    (gpus->assumed ? " (assumed)" : ""));
-  }
-  if (const Launcher* launcher = launchers.known()) parts.push_back(launcher->description());
-  if (const PythonFacts* python = machine.known_python(); python != nullptr && python->problem.empty()) {
-    parts.push_back("Python " + python->version +
-                    (embed_python && python->host_problem.empty() ? " (pybind11 host)" : ""));
-  }
-  return join(parts, " · ");
-}
 
 Strings SuiteOptions::sources() const {
   Strings all = paths;

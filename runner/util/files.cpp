@@ -114,6 +114,13 @@ std::string shown_path(std::string_view path) {
   return std::string(relative_to(path, current_folder()));
 }
 
+std::string shown_paths(const Strings& paths, size_t most) {
+  Strings shown;
+  for (size_t i = 0; i < std::min(paths.size(), most); ++i) shown.push_back(shown_path(paths[i]));
+  if (paths.size() > most) shown.emplace_back("…");
+  return join(shown, ", ");
+}
+
 bool exists(const std::string& path) {
   return mode_of(path) != 0;
 }

@@ -21,6 +21,8 @@ std::string real_path(const std::string& path);
 
 /// A path as the user would type it: relative when it lies inside the current folder.
 std::string shown_path(std::string_view path);
+/// The first `most` of them, each as `shown_path` gives it, and "…" for any others.
+std::string shown_paths(const Strings& paths, size_t most);
 
 bool exists(const std::string& path);
 bool is_link(const std::string& path);
