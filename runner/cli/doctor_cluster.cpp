@@ -4,7 +4,7 @@
 
 #include "cli/doctor.hpp"
 #include "machine/deadline.hpp"
-#include "sites/survey.hpp"
+#include "sites/node_survey.hpp"
 #include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/layout.hpp"

@@ -6,7 +6,7 @@
 #include "keeper/keeper.hpp"
 #include "machine/deadline.hpp"
 #include "mpi/messages.hpp"
-#include "sites/survey.hpp"
+#include "sites/node_survey.hpp"
 #include "util/files.hpp"
 #include "util/layout.hpp"
 

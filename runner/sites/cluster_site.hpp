@@ -9,8 +9,8 @@ namespace sr {
 /// A cluster, for the plans that have a placement on it, and this machine for the others.
 class ClusterSite final : public LocalSite {
  public:
-  ClusterSite(Machine& machine, Cluster& cluster, const SiteSetup& setup, const std::string& results)
-      : LocalSite(machine, setup, results), cluster_(cluster) {}
+  ClusterSite(Machine& machine, Cluster& cluster, const SiteSetup& setup)
+      : LocalSite(machine, setup, setup.results_folder), cluster_(cluster) {}
 
   Resources resources() override;
   Demand demand_of(const Plan& plan, const Profile& profile) const override;

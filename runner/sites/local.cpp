@@ -170,7 +170,7 @@ void LocalSite::expect(JobRequest&& request) {
 void LocalSite::drop_expected() {
   if (!expected_) return;
   supervisor_.cancel(expected_->job);
-  dropped_[expected_->job] = temp_folders_.extract(expected_->task).mapped().path;
+  dropped_[expected_->job] = temp_folders_.disown(expected_->task);
   expected_.reset();
 }
 
@@ -244,35 +244,13 @@ News LocalSite::wait() {
 }
 
 const std::string& LocalSite::temp_folder_for(JobRequest& request, std::string (Workspace::*make)()) {
-  const size_t task = request.lease.task;
-  if (!request.inherits_temp_folder) end_attempt(task);
-  if (!temp_folders_.contains(task)) temp_folders_[task] = {request.plan->id, (supervisor_.workspace().*make)()};
-  TaskFolder& folder = temp_folders_.at(task);
-  const std::string copy = folder.path + std::string(kCopyName);
-  try {
-    if (!request.recipe.copied_folder.empty() && !exists(copy)) copier_.copy(request.recipe.copied_folder, copy, make);
-  } catch (const MachineError& error) {
-    make_folders(copy);
-    for (ProcessRecipe& rank : request.recipe.ranks) rank.problem = "cannot make {copy}: " + std::string(error.what());
-  }
-  if (!folder.stamps && request.recipe.mentions(kTempMark)) folder.stamps = stamp_temp_folder(folder.path);
-  return folder.path;
-}
-
-void LocalSite::keep_files(size_t task, const std::string& target) {
-  const auto folder = temp_folders_.find(task);
-  if (folder != temp_folders_.end() && folder->second.stamps)
-    keep_written_files(*folder->second.stamps, folder->second.path, target);
+  if (!request.inherits_temp_folder) end_attempt(request.lease.task);
+  return temp_folders_.prepare(request, make);
 }
 
 void LocalSite::end_attempt(size_t task) {
-  const auto folder = temp_folders_.extract(task);
-  if (!folder) return;
-  for (const std::string& path : supervisor_.workspace().discard_temp_folder(folder.mapped().path)) {
-    listener_.on_notice(
-        {Notice::Level::Warning, folder.mapped().id + " left a mount point at " + real_path(path) +
-                                     "; it is untouched, so unmount it and remove the folders around it"});
-  }
+  for (std::string& warning : temp_folders_.remove(task))
+    listener_.on_notice({Notice::Level::Warning, std::move(warning)});
 }
 
 void LocalSite::cancel_all(bool at_once) {
@@ -291,7 +269,7 @@ void LocalSite::end_run() {
                          "memory; give a number"});
   }
   gpu_monitor_.reset();
-  copier_.clear();
+  temp_folders_.end_run();
   supervisor_.workspace().retire_parked();
 }
 

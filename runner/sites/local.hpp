@@ -4,9 +4,9 @@
 
 #include "model/site.hpp"
 #include "schedule/port.hpp"
-#include "sites/folder_copier.hpp"
 #include "sites/gpu_monitor.hpp"
 #include "sites/hardware_survey.hpp"
+#include "sites/task_folders.hpp"
 #include "sites/warm_starts.hpp"
 #include "sites/written_files.hpp"
 
@@ -31,7 +31,7 @@ class LocalSite : public Site {
   std::vector<int> gpu_load() const override;
   void begin_run(size_t tasks, const Preview& preview, SiteListener listener) override;
   void release(size_t task) override { warm_starts_.release(task); }
-  void keep_files(size_t task, const std::string& target) override;
+  void keep_files(size_t task, const std::string& target) override { temp_folders_.keep_files(task, target); }
   void end_attempt(size_t task) override;
   void end_run() override;
   JobId start(JobRequest request) override;
@@ -72,13 +72,7 @@ class LocalSite : public Site {
   void drop_expected();
   void watch_gpus(JobId job, const std::vector<int>& gpus);
 
-  struct TaskFolder {
-    std::string id;
-    std::string path;
-    std::optional<FileStamps> stamps;  ///< if the sample was given the folder
-  };
-  std::map<size_t, TaskFolder> temp_folders_;  ///< by task
-  FolderCopier copier_{supervisor_.workspace(), setup_.results_folder};
+  TaskFolders temp_folders_{supervisor_.workspace(), setup_.results_folder};
   WarmStarts warm_starts_{supervisor_};
   std::optional<GpuMonitor> gpu_monitor_;
   HardwareSurvey hardware_survey_{machine_, supervisor_.workspace()};
@@ -90,8 +84,8 @@ class LocalSite : public Site {
     JobId job = 0;
   };
   std::optional<Expected> expected_;
-  std::map<JobId, std::string>
-      dropped_;  ///< such jobs that were not needed and are ending, with their temporary folders
+  /// Such jobs that were not needed and are ending, with their temporary folders.
+  std::map<JobId, std::string> dropped_;
 };
 
 }  // namespace sr

@@ -17,7 +17,7 @@ std::unique_ptr<Site> make_site(Machine& machine, Cluster* cluster, const SiteSe
   if (cluster == nullptr) return std::make_unique<LocalSite>(machine, setup);
   if (setup.jobs_per_gpu == kShareByMemory)
     throw UsageError("--jobs-per-gpu auto sees only this machine's GPUs; with srun or a hostfile, give a number");
-  return std::make_unique<ClusterSite>(machine, *cluster, setup, setup.results_folder);
+  return std::make_unique<ClusterSite>(machine, *cluster, setup);
 }
 
 }  // namespace sr

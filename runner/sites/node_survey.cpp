@@ -1,4 +1,4 @@
-#include "sites/survey.hpp"
+#include "sites/node_survey.hpp"
 
 #include <fmt/core.h>
 
