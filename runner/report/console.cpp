@@ -17,6 +17,19 @@ constexpr size_t kWidestIdColumn = 48;
 /// In a log, how long nothing may be printed before a line says what is running. CI services end silent jobs.
 constexpr Seconds kHeartbeat{60};
 
+std::string label_of(Notice::Level level, const Terminal& terminal) {
+  switch (level) {
+    case Notice::Level::Error:
+      return terminal.styled(Style::Bad, "error: ");
+    case Notice::Level::Warning:
+      return terminal.styled(Style::Caution, "warning: ");
+    case Notice::Level::Answer:
+      return terminal.styled(Style::Faint, "running: ");
+    default:
+      return terminal.styled(Style::Faint, "note: ");
+  }
+}
+
 }  // namespace
 
 void Console::on(const Event& event) {
@@ -76,11 +89,7 @@ void Console::take(const Notice& event) {
   }
   if (event.level == Level::Detail && options_.verbosity != Verbosity::Verbose) return;
   if (event.level == Level::Note && options_.verbosity == Verbosity::Quiet) return;
-  const std::string label = event.level == Level::Error ? terminal_.styled(Style::Bad, "error: ")
-                            : event.level == Level::Warning
-                                ? terminal_.styled(Style::Caution, "warning: ")
-                                : terminal_.styled(Style::Faint, event.level == Level::Answer ? "running: " : "note: ");
-  terminal_.line(label + printable_line(event.text));
+  terminal_.line(label_of(event.level, terminal_) + printable_line(event.text));
   for (const std::string_view line : split_lines(event.further_lines)) terminal_.line("  " + printable(line));
   terminal_.flush();
 }

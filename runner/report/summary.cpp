@@ -88,11 +88,11 @@ void print_warnings(Terminal& terminal, const RunRecord& record) {
     std::set<std::string_view> seen;
     for (const PythonWarning& warning : result.warnings) {
       if (result.status() != Status::Passed || !seen.insert(warning.text).second) continue;
-      const std::string place = fmt::format("{}:{}", file_name(warning.file), warning.line);
       std::string name = result.name();
       if (warning.is_own) {
         const bool is_in_sample = file_name(warning.file) == file_name(result.id);
-        name.insert(result.id.size(), is_in_sample ? fmt::format(":{}", warning.line) : fmt::format(" ({})", place));
+        name.insert(result.id.size(), is_in_sample ? fmt::format(":{}", warning.line)
+                                                   : fmt::format(" ({}:{})", file_name(warning.file), warning.line));
       }
       by_text[warning.text].push_back(std::move(name));
     }

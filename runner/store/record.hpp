@@ -14,6 +14,10 @@
 
 namespace sr {
 
+inline std::string labelled(const std::string& id, const std::string& label) {
+  return label.empty() ? id : id + " (" + label + ")";
+}
+
 struct LogRef {
   std::string path;  ///< absolute
   int attempt = 1;
@@ -78,7 +82,7 @@ struct Result {
   /// The id without its suffix.
   std::string_view id_of_file() const { return std::string_view(id).substr(0, id.size() - identity.suffix.size()); }
   /// The id, with the label if there is one.
-  std::string name() const { return label.empty() ? id : id + " (" + label + ")"; }
+  std::string name() const { return labelled(id, label); }
   /// Makes the id and the reproduce line, which hold in the folder `from`, hold in `to`.
   void rebase(const std::string& from, const std::string& to);
 };
@@ -104,7 +108,7 @@ struct GoneSample {
   std::string id;
   std::string label;
 
-  std::string name() const { return label.empty() ? id : id + " (" + label + ")"; }
+  std::string name() const { return labelled(id, label); }
   auto operator<=>(const GoneSample&) const = default;
 };
 
