@@ -23,6 +23,8 @@ struct PythonError {
   std::string missing_module;
   /// Whether that module would be a part of an ordinary package that is installed.
   bool inside_package = false;
+  /// For an ImportError that was raised in a library's own words, those of them that name no installed module.
+  Strings absent_words;
   /// Whether the message was put together from text that is not the raiser's own, such as a child's output.
   bool may_quote = false;
   std::string interrupted;  ///< the text of an earlier exception, whose clean-up raised this one
@@ -127,6 +129,7 @@ struct Outcome {
   bool cancelled = false;
   /// Why this attempt says nothing about the sample: its Python host died, or turned out not to suit it.
   std::string host_problem;
+  bool reused_imports = false;   ///< a rank was forked with at least some of its imports made
   bool warm = false;             ///< each rank was forked with all its leading imports made
   bool is_inexact_fork = false;  ///< a rank was forked with state that a cold start would have had afresh
   GpuUse gpu_use;

@@ -61,6 +61,13 @@ std::vector<ImportPrefix*> WarmStarts::places_of(size_t task) const {
   return found != places_.end() ? found->second : std::vector<ImportPrefix*>();
 }
 
+void WarmStarts::count(size_t task, const Outcome& outcome) {
+  Start& start = starts_[task] = Start::Cold;
+  if (!outcome.host_problem.empty()) return;
+  if (outcome.reused_imports) start = Start::PartlyWarm;
+  if (outcome.warm) start = Start::Warm;
+}
+
 void WarmStarts::release(size_t task) {
   if (const auto entry = places_.extract(task)) {
     for (ImportPrefix* prefix : entry.mapped()) supervisor_.hosts().finished(prefix);
@@ -69,12 +76,16 @@ void WarmStarts::release(size_t task) {
 
 std::string WarmStarts::end_run() {
   while (!places_.empty()) release(places_.begin()->first);
-  const auto starts = std::exchange(started_warm_, {});
+  const auto starts = std::exchange(starts_, {});
   const std::string costliest = supervisor_.hosts().take_costliest();
   if (starts.size() < 2) return {};
-  return fmt::format("{} of {} Python samples reused imports that were already loaded{}{}",
-                     std::ranges::count_if(starts, [](const auto& start) { return start.second; }), starts.size(),
-                     costliest.empty() ? "" : "; ", costliest);
+  const auto count_of = [&](Start how) {
+    return std::ranges::count(starts, how, &decltype(starts_)::value_type::second);
+  };
+  std::string text = fmt::format("{} of {} Python samples reused imports that were already loaded",
+                                 count_of(Start::Warm), starts.size());
+  if (count_of(Start::PartlyWarm) > 0) text += fmt::format(", and {} more did so in part", count_of(Start::PartlyWarm));
+  return costliest.empty() ? text : text + "; " + costliest;
 }
 
 }  // namespace sr

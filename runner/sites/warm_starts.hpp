@@ -18,17 +18,17 @@ class WarmStarts {
   /// For JobSpec::warm.
   std::vector<ImportPrefix*> places_of(size_t task) const;
   /// Call it with the outcome of each job that was given places.
-  void count(size_t task, const Outcome& outcome) {
-    started_warm_[task] = outcome.warm && outcome.host_problem.empty();
-  }
+  void count(size_t task, const Outcome& outcome);
   void release(size_t task);
   /// The line for the summary; empty if there is nothing to tell.
   std::string end_run();
 
  private:
+  enum class Start { Cold, PartlyWarm, Warm };
+
   Supervisor& supervisor_;
   std::map<size_t, std::vector<ImportPrefix*>> places_;  ///< by task
-  std::map<size_t, bool> started_warm_;                  ///< likewise
+  std::map<size_t, Start> starts_;                       ///< likewise
 };
 
 }  // namespace sr

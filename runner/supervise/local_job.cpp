@@ -296,6 +296,7 @@ Outcome LocalJob::take_outcome() {
   for (Rank& rank : ranks_) {
     outcome_.ranks.push_back(std::move(rank.process().outcome()));
     if (outcome_.host_problem.empty()) outcome_.host_problem = rank.host_problem();
+    outcome_.reused_imports |= rank.has_reused_imports();
     outcome_.is_inexact_fork |= rank.is_inexact_fork();
   }
   if (launcher_) outcome_.launcher = std::move(launcher_->outcome());

@@ -12,6 +12,8 @@ void read_field(std::string_view name, std::string value, PythonError& error) {
     error.missing_module = std::move(value);
   } else if (name == "interrupted") {
     error.interrupted = std::move(value);
+  } else if (name == "absent_word") {
+    error.absent_words.push_back(std::move(value));
   } else if (name == "importing") {
     error.importing.push_back(std::move(value));
   } else if (name == "inside_package") {

@@ -110,6 +110,7 @@ void Rank::start() {
 
 void Rank::start_with(Keeper keeper, Strings prefix) {
   is_warm_ = search_.host && search_.prefix->depth() >= recipe_.python->shared_imports->size();
+  has_reused_imports_ = search_.host && search_.prefix->depth() > 0;
   Command command = recipe_.command;
   if (recipe_.python) {
     append(prefix,

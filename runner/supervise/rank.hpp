@@ -38,6 +38,7 @@ class Rank {
   const std::string& host_problem() const { return host_problem_; }
   void take_misfit(std::string_view why) { host_problem_ = why; }
   bool is_warm() const { return is_warm_; }
+  bool has_reused_imports() const { return has_reused_imports_; }
   bool is_inexact_fork() const { return search_.host && !search_.host->is_exact(); }
 
  private:
@@ -60,6 +61,7 @@ class Rank {
   bool holds_keeper_ = false;
   std::string host_problem_;
   bool is_warm_ = false;
+  bool has_reused_imports_ = false;
   bool has_counted_start_ = false;
 
   bool attached_ = false;

@@ -134,10 +134,22 @@ ErrorLine find_error_line(std::string_view out, std::string_view err) {
 
 std::string_view innermost_error(std::string_view text) {
   static const Regex kTraceback(R"(^Traceback \(most recent call last\):\n([ \t].*\n)+)");
-  const auto frames = kTraceback.find(text, 0, text.size());
-  if (!frames) return text;
-  const std::string_view rest = text.substr(static_cast<size_t>(frames->data() - text.data()) + frames->size());
-  return kTraceback.search(rest) ? text : rest;
+  std::vector<std::string_view> errors;  // what follows each traceback
+  for (size_t at = 0; const auto frames = kTraceback.find(text, at, text.size());) {
+    if (!errors.empty()) errors.back() = text.substr(at, static_cast<size_t>(frames->data() - text.data()) - at);
+    at = static_cast<size_t>(frames->data() - text.data()) + frames->size();
+    errors.push_back(text.substr(at));
+  }
+  if (errors.empty()) return text;
+  // A process that passes an error on quotes it, perhaps with escapes, at once or below a heading.
+  std::string_view message = errors.back().substr(0, errors.back().find_first_of("\n'\"\\"));
+  message.remove_prefix(std::min(message.find(": "), message.size()));
+  message = trim(message.substr(std::min<size_t>(1, message.size())));
+  const auto quotes_it = [&](std::string_view error) {
+    const std::string_view first = trim(error.substr(0, error.find('\n')));
+    return !message.empty() && contains(first.ends_with(':') ? error : first, message);
+  };
+  return std::all_of(errors.begin(), errors.end() - 1, quotes_it) ? errors.back() : text;
 }
 
 std::string_view last_statement(std::string_view text) {

@@ -21,7 +21,8 @@ ErrorLine find_error_line(std::string_view out, std::string_view err);
 /// The last line that says anything, as opposed to a stack frame, a rule, or a closing line such as "Exiting.".
 std::string_view last_statement(std::string_view text);
 
-/// For an exception whose message is one traceback, as from a worker process, that traceback's own error. Else `text`.
+/// For an exception whose message is the traceback of a worker process, that traceback's own error, however many
+/// processes have passed it on. Else, and if it tells of different errors, `text`.
 std::string_view innermost_error(std::string_view text);
 
 /// Whether the line has words such as "error", "cannot" or "usage".

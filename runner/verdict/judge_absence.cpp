@@ -48,6 +48,11 @@ std::optional<Verdict> AbsenceJudge::of_exception(const PythonError& error) {
   const std::string& module = error.missing_module;
   if (!module.empty() && (is_optional(error) || lists_module(scope_.required, module)))
     return absent_module(module, scope_, Cause::Exit);
+  for (const std::string& word : error.absent_words) {
+    const bool is_listed = lists_module(scope_.optional, word) || lists_module(scope_.required, word);
+    if (is_listed && asks_for_module(error.message, word) && !error.may_quote && !reports_other_failure(error.message))
+      return absent_module(word, scope_, Cause::Exit);
+  }
   return of_error(innermost_error(error.text), error.types.empty() ? Death::OtherExit : Death::Exception,
                   error.may_quote);
 }
@@ -128,6 +133,9 @@ std::string AbsenceJudge::advice() {
   for (const PythonError& error : python.errors) {
     if (!error.missing_module.empty() && !error.inside_package)
       return "; to skip when it is absent, put optional = [\"" + error.missing_module + "\"] in sample-runner.toml";
+    const auto is_asked_for = [&](const std::string& word) { return asks_for_module(error.message, word); };
+    if (error.missing_module.empty() && std::ranges::any_of(error.absent_words, is_asked_for))
+      return "; to skip when the module that it asks for is absent, list that in 'optional' in sample-runner.toml";
   }
   // An exception says for itself what ended the script, whatever was printed before.
   if (!python.errors.empty()) said = python.errors.front().text;

@@ -61,6 +61,15 @@ std::vector<Claim> find_claims(std::string_view fatal_error, Death death) {
   return claims;
 }
 
+bool asks_for_module(std::string_view message, const std::string& module) {
+  static const Regex kRequest(
+      R"((?i)\b(?:install(?:ing)?|requires?|needs?|missing|dependency)[\s:,'"`]+)"
+      R"((?:(?:the|an?|optional|python|package|module|library|dependency|-U|--\w+)[\s:,'"`]+)*['"`]?\x00(?:[^\w.-]|\.?\z|\.\s)|)"
+      R"((?:\A|[^\w.-])\x00['"`]*\s+(?:(?:package|module|library)\s+)?)"
+      R"((?:(?:is|was) (?:required|needed|missing)|(?:(?:is|was) )?not (?:installed|available|found)|must be installed))");
+  return kRequest.search(replace_all(std::string(message), module, std::string_view("\0", 1)));
+}
+
 bool reports_other_failure(std::string_view text) {
   static const Regex kBroken(
       R"(undefined symbol|version .\S+. not found|wrong ELF class|invalid ELF header|file too short|static TLS block|)"

@@ -23,6 +23,9 @@ enum class Death { Exception, LoaderExit, OtherExit };
 /// Every absence that the text claims, such as one for each library that was tried.
 std::vector<Claim> find_claims(std::string_view fatal_error, Death death);
 
+/// Whether the message says that `module` is needed or has to be installed, and does not merely mention it.
+bool asks_for_module(std::string_view message, const std::string& module);
+
 /// Whether the text tells of a crash, a failed check, or a library that is there but broken.
 bool reports_other_failure(std::string_view text);
 

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
 
 LONGEST_MESSAGE = 16384
 LONGEST_CHAIN = 16
+MOST_WORDS = 100
 
 # Opcodes differ between versions, and `dis` cannot be imported here. A bare raise compiles to little else.
 RAISE_OPCODE = (set(compile("raise", "", "exec").co_code[::2]) - set(compile("", "", "exec").co_code[::2])).pop()
 
 
 class Describer:
-    """Gives the NAME=VALUE words that runner/process/python_report.cpp reads. Make it before the script starts."""
+    """Gives the NAME=VALUE words that runner/supervise/python_report.cpp reads. Make it before the script starts."""
 
     def __init__(self, root: str) -> None:
         self._root = root
@@ -58,6 +59,7 @@ class Describer:
         words += [f"type={base.__module__}.{base.__name__}" for base in kind.__mro__]
         try:
             missing, inside_package = _missing_module(error, message, self._path, self._root)
+            words += [f"absent_word={word}" for word in _absent_words(error, message, self._path)]
             words += [f"importing={module}" for module in _modules_being_imported(error)]
             words += [f"may_quote={self._may_quote(error, message)}"]
             pending = _interrupted_error(error)
@@ -246,6 +248,16 @@ def _missing_module(error: BaseException, message: str, path: list[str], root: s
         return _confirmed_top_level(name, path), False
     is_absent = not hasattr(parent, "__path__") or find(name, parent.__path__) is None
     return name if is_absent else "", not is_namespace(parent)
+
+
+def _absent_words(error: BaseException, message: str, path: list[str]) -> list[str]:
+    """For an ImportError that a library raises in its own words: those of them that are not the name of a module."""
+    steps = _steps(error)
+    if not isinstance(error, ImportError) or error.__context__ or not steps or not _is_raise_statement(steps[-1]):
+        return []
+    words = "".join(letter if letter.isalnum() or letter == "_" else " " for letter in message).split()
+    names = [word for word in dict.fromkeys(words) if word.isidentifier() and word not in sys.modules]
+    return [name for name in names[:MOST_WORDS] if _confirmed_top_level(name, path)]
 
 
 def _confirmed_top_level(name: str, path: list[str]) -> str:

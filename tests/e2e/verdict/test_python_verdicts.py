@@ -23,6 +23,16 @@ class Passes(unittest.TestCase):
     def test(self): pass
 """
 
+# As libraries for remote calls do, it raises one error whose message holds the tracebacks of its workers.
+RELAY = """import traceback
+def report(call, *args):
+    try: call(*args)
+    except Exception as error: return f'On a worker:\\n{error!r}\\n{traceback.format_exc()}'
+def relay(call, *args): raise RuntimeError(report(call, *args))
+def gather(*calls): raise RuntimeError(''.join(map(report, calls)))
+def no_gpu(): raise RuntimeError('Found no NVIDIA driver on your system')
+"""
+
 # name: source, verdict, part of the reason
 CASES = {
     "needs_torch": ("import torch", "skipped missing-module", "torch is not installed"),
@@ -98,6 +108,35 @@ CASES = {
         "skipped missing-module",
         "torch",
     ),
+    **{
+        f"asks_for_module_{number}": (f"raise ImportError({text!r})", "skipped missing-module", "frobnicate is not")
+        for number, text in enumerate(
+            [
+                "This file is ours, but requires the installation of an optional dependency, frobnicate. Sorry",
+                "Drawing requires the `frobnicate` package",
+                "No backend; run: pip install -U frobnicate",
+                "'frobnicate' is required to read these files",
+                "frobnicate not installed",
+            ]
+        )
+    },
+    "asks_for_unlisted": ("raise ImportError('please install nunpy')", "failed exit", "list that in 'optional'"),
+    "asks_for_required": ("raise ImportError('please install vital')", "failed exit", "listed as required"),
+    "asks_for_installed": ("raise ImportError('this requires present >= 2')", "failed exit", "requires present"),
+    "asks_for_other_package": ("raise ImportError('pip install torch-extras')", "failed exit", "torch-extras"),
+    "mentions_optional": ("raise ImportError('_core was built for torch 2')", "failed exit", "_core was built"),
+    "asks_after_other_error": (
+        "try: 1 / 0\nexcept ArithmeticError: raise ImportError('requires torch')",
+        "failed exit",
+        "requires torch",
+    ),
+    "relayed_absence": ("import relay\nrelay.relay(relay.relay, relay.no_gpu)", "skipped no-gpu", "needs a GPU"),
+    "relayed_bug": (
+        "import relay\nrelay.relay(relay.relay, lambda: 1 / 0)",
+        "failed exit",
+        "RuntimeError: ZeroDivisionError: division by zero",
+    ),
+    "relayed_bug_and_absence": ("import relay\nrelay.gather(lambda: 1 / 0, relay.no_gpu)", "failed exit", "Traceback"),
     "other_error_in_handler": (GUARDED_TORCH + "    raise RuntimeError('no')", "failed exit", "RuntimeError: no"),
     "typo_in_fallback": (GUARDED_TORCH + "    import nunpy", "failed exit", "nunpy"),
     "bad_name_in_fallback": (GUARDED_TORCH + "    from os import nope", "failed exit", "nope"),
@@ -286,6 +325,8 @@ def run(request, new_tree):
         tree.compile(tree.scratch / "site" / name, calls, *shared, gone)
     tree.module("vital_pkg/__init__.py", "from . import _core")
     tree.module("vital_torch.py", "import torch")
+    tree.module("relay.py", RELAY)
+    tree.release("relay")
     tree.module("refuses.py", "raise ImportError('bad build')")
     bundled = tree.library(tree.scratch / "site/wheel_pkg.libs/libbundled.so.1", "void absent_function(void) {}")
     tree.compile(tree.scratch / "site/wheel_pkg/_core.so", calls, *shared, bundled)

@@ -38,6 +38,16 @@ def test_an_import_is_shared_though_it(tree, effect):
     assert "4 of 4 Python samples reused imports that were already loaded" in run.out
 
 
+def test_the_summary_counts_scripts_that_share_only_their_first_imports(tree):
+    for name in ("heavy", "one", "other"):
+        tree.module(f"{name}.py", STAMPED)
+    for name, imports in {"a": "heavy", "b": "heavy, one", "c": "heavy, other"}.items():
+        tree.write(f"{name}.py", f"import {imports}\nprint(heavy.stamp)")
+    run = tree.run()
+    assert distinct_outputs(run) == 1 and warm(run) == [True, False, False]
+    assert "1 of 3 Python samples reused imports that were already loaded, and 2 more did so in part" in run.out
+
+
 def test_each_fork_has_what_an_import_put_in_the_temporary_folder(tree):
     tree.module("heavy.py", STAMPED + SHARED["makes_a_temporary_folder"])
     uses = "assert os.path.dirname(heavy.folder.name) == os.environ['TMPDIR']\nos.mkdir(heavy.folder.name + '/own')"
