@@ -45,6 +45,7 @@ void skip_for_want_of(Sample& sample, const std::string& program) {
 
 void fail_build(Sample& sample, const Command& command, std::string_view output) {
   static const Regex kPlace(R"(\A\S+:\d+:[\d-]+:\z)");
+  static const Regex kLacksLibrary(R"(\.\w*h\w*(: No such file|' file not found)|cannot find -l|Could NOT find )");
   if (const auto compiler = find_missing_compiler(output)) return skip_for_want_of(sample, *compiler);
   const std::vector<std::string_view> lines = split_lines(output);
   const std::optional<size_t> error = find_first_error(lines);
@@ -64,6 +65,8 @@ void fail_build(Sample& sample, const Command& command, std::string_view output)
   std::string detail;
   for (size_t at = first; at < std::min(lines.size(), first + kDetailLines); ++at)
     detail += shortened(lines[at], 500) + "\n";
+  if (kLacksLibrary.search(reason))
+    detail += "if this is from an optional library, name that in needs.libraries, and its absence is a skip\n";
   reason = as_reason(replace_all(std::move(reason), current_folder() + "/", ""));
   sample.verdict =
       std::make_unique<Verdict>(Verdict{.cause = Cause::Build,

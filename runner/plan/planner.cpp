@@ -40,6 +40,9 @@ class Planner {
 
   Plan make() {
     if (settings_.skip) skip(Cause::Rule, *settings_.skip);
+    // What a sample needs to run, it may well need to compile.
+    if (sample_.verdict && sample_.verdict->cause == Cause::Build && !plan_.verdict)
+      plan_.verdict = facts_.unmet_need(plan_);
     if (sample_.verdict && !plan_.verdict) plan_.verdict = *sample_.verdict;
     require_built(sample_);
     for (const Sample* program : plan_.programs) require_built(*program);
@@ -78,7 +81,7 @@ class Planner {
   }
 
   void require_built(const Sample& program) {
-    if (program.build && !program.build->was_tried) return because("is compiled first");
+    if (program.build && !program.build->was_tried) return because("is built if out of date");
     if (!program.not_built || !settings_.command.argv.empty()) return;
     if (program.build) {
       return skip(Cause::NotBuilt, "the build did not make " + shown_path(program.built_path),

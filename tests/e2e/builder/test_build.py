@@ -49,6 +49,23 @@ def test_a_build_is_redone_only_when_an_input_has_changed(tree):
     assert tree.run(env=env).verdict("a.c") == "failed build"
 
 
+@pytest.mark.parametrize(
+    "needs, verdict",
+    [
+        ("", "failed build"),
+        ("needs.libraries = ['libabsent']", "skipped missing-library"),
+        ("needs.env = ['ABSENT_HOME']", "skipped requirement"),
+        ("needs.libraries = ['libm']", "failed build"),
+    ],
+)
+def test_an_unmet_need_explains_a_build_that_fails(tree, needs, verdict):
+    tree.write("a.c", "#include <absent.h>\nint main(void) {}")
+    tree.rule("build = true\n" + needs)
+    run = tree.run()
+    assert run.verdict("a.c") == verdict
+    assert ("name that in needs.libraries" in run.out) == (verdict == "failed build")
+
+
 def test_only_what_is_selected_is_built(tree):
     for name in "abc":
         tree.write(f"{name}.c", "int main(void) {}")
