@@ -1,9 +1,11 @@
 #include "kinds/python/python.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "config/script_metadata.hpp"
 #include "discovery/discover.hpp"
@@ -74,16 +76,17 @@ class PythonRecogniser final : public Recogniser {
       ++passed_over_notebooks_;
       return {};
     }
-    std::optional<std::string> text = read_file(path, kLargestNotebook + 1);
     sample.kind = &kind_;
-    sample.fingerprint = Hash().add(text.value_or("")).value();
-    if (!text) return {true};  // its start says why
-    if (text->size() > kLargestNotebook) {
+    if (struct stat status{};
+        ::stat(path.c_str(), &status) == 0 && std::cmp_greater(status.st_size, kLargestNotebook)) {
       const std::string limit = std::to_string(kLargestNotebook >> 20U);
       sample.verdict = std::make_unique<Verdict>(
           Verdict{Cause::Launch, "the notebook is larger than the limit of " + limit + " MiB", "clear its outputs"});
       return {true};
     }
+    std::optional<std::string> text = read_file(path, kLargestNotebook);
+    sample.fingerprint = Hash().add(text.value_or("")).value();
+    if (!text) return {true};  // its start says why
     const NotebookFile notebook = read_notebook(std::move(*text));
     if (!notebook.problem.empty()) {
       sample.verdict =
