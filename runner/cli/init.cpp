@@ -47,6 +47,13 @@ class Draft {
   size_t samples() const { return found_.samples.size() - helpers_.size(); }
   const Strings& findings() const { return findings_; }
 
+  /// What to give --ctest; empty if the tree declares no tests.
+  std::string ctest_folder() const {
+    static const Regex kHasTests(R"((?i)^\s*(enable_testing\s*\(|include\s*\(\s*CTest\b))");
+    if (!found_.ctest_folders.empty()) return shell_quote(operand(shown_path(found_.ctest_folders.front())));
+    return kHasTests.search(read_file(join_path(root_, "CMakeLists.txt")).value_or("")) ? "BUILD_FOLDER" : "";
+  }
+
  private:
   /// Matches this file and no other.
   std::string glob_for(const std::string& path) const {
@@ -217,6 +224,9 @@ ExitCode init_command(const Options& options) {
   append(findings, draft.findings());
   terminal.line(fmt::format("wrote {}: {}", printable_line(shown_path(path)), join(findings, ", ")));
   terminal.line("next: read it, then run 'sample-runner list " + shell_quote(given) + "'");
+  if (const std::string folder = draft.ctest_folder(); !folder.empty())
+    terminal.line("or, since it has CTest tests, which need no config: sample-runner --ctest " +
+                  printable_line(folder));
   return ExitCode::Success;
 }
 

@@ -12,6 +12,7 @@
 #include "util/files.hpp"
 #include "util/interrupt.hpp"
 #include "util/path.hpp"
+#include "util/regex.hpp"
 
 namespace sr {
 namespace {
@@ -84,9 +85,16 @@ class Walker {
       }
       return idle.empty();
     });
-    for (const size_t i : idle)
-      found_.warnings.push_back(config.include_origin + ": '" + config.include->globs()[i] +
-                                "' in 'include' matches no file");
+    static const Regex kHidden(R"((\A|/)\.[^./])");
+    for (size_t i = 0; i < config.include->globs().size(); ++i) {
+      const std::string& glob = config.include->globs()[i];
+      const std::string start = config.include_origin + ": '" + glob + "' in 'include' ";
+      if (kHidden.search(glob)) {
+        found_.warnings.push_back(start + "is hidden, and so is not searched; name it on the command line");
+      } else if (idle.contains(i)) {
+        found_.warnings.push_back(start + "matches no file");
+      }
+    }
   }
 
   void walk(const std::string& folder, ScopePtr scope) {
@@ -105,6 +113,8 @@ class Walker {
       if (holds(*entries, "pyvenv.cfg") || holds(*entries, "conda-meta")) return;
       if (holds(*entries, kConfigName) || holds(*entries, kProjectName)) scope = loader_.nested_scope(*scope, folder);
     }
+    if (holds(*entries, "CMakeCache.txt") && holds(*entries, "CTestTestfile.cmake"))
+      found_.ctest_folders.push_back(folder);
     for (const FolderEntry& entry : *entries) visit(join_path(folder, entry.name), entry, scope);
   }
 

@@ -13,6 +13,7 @@
 #include "plan/links.hpp"
 #include "suite/probed_facts.hpp"
 #include "util/error.hpp"
+#include "util/escape.hpp"
 #include "util/files.hpp"
 #include "util/hash.hpp"
 #include "util/interrupt.hpp"
@@ -64,6 +65,11 @@ void select_variants(std::vector<Variant> all, const RuleBook& rules, const Suit
   if (!options.wrappers.empty() && std::ranges::none_of(suite.selected.variants, &Variant::wrapper)) {
     suite.notices.push_back(
         {Notice::Level::Warning, "no sample runs under a sanitizer; a rule's 'sanitize' opts samples in"});
+  }
+  if (options.ctest_folders.empty() && !suite.discovery.ctest_folders.empty()) {
+    suite.notices.push_back(
+        {Notice::Level::Note, "found a CTest build folder; to run its tests as they are declared, pass --ctest " +
+                                  shell_quote(operand(shown_path(suite.discovery.ctest_folders.front())))});
   }
   for (std::string& note : describe_passed_over(suite.discovery))
     suite.notices.push_back({Notice::Level::Note, std::move(note)});

@@ -161,6 +161,27 @@ def test_maintenance_and_batch_scripts_run_only_on_request_and_are_mentioned(tre
     assert list(tree.list().samples) == ["build_doc.sh", "build_docs.py", "job.sh"]
 
 
+def test_include_says_why_it_cannot_select_what_is_hidden(tree):
+    for name in ("a.py", ".b.py", ".demos/c.py"):
+        tree.write(name)
+    tree.config('include = ["./a.py", ".b.py", ".demos/*.py"]')
+    listed = tree.list()
+    assert list(listed.samples) == ["a.py"] and listed.out.count("is hidden, and so is not searched") == 2
+    assert "matches no file" not in listed.out
+
+
+def test_a_ctest_build_folder_is_pointed_out(tree):
+    tree.write("a.py")
+    tree.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.22)\nproject(p NONE)\ninclude(CTest)\n")
+    assert "sample-runner --ctest BUILD_FOLDER" in tree.run("init", ".").out
+    assert "--ctest" not in tree.list().out
+    assert tree.command("cmake", "-S.", "-Bout").code == 0
+    assert "--ctest out" in tree.list().out
+    assert "--ctest" not in tree.list(".", "--ctest", "out").out
+    (tree / "sample-runner.toml").unlink()
+    assert "sample-runner --ctest out" in tree.run("init", ".").out
+
+
 def test_include_narrows_the_search(tree):
     for name in ("plot_a.py", "util.py", "deep/plot_b.py", "all/c.py", "all/_d.py", "all/clean.py", "own/e.py"):
         tree.write(name)
