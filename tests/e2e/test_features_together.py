@@ -45,6 +45,18 @@ def test_resume_builds_and_runs_again_only_what_changed(tree):
     assert tree.run("--resume").verdicts() == {"a.c": "failed exit", "b.c": "failed exit"}
 
 
+def test_each_shard_resumes_its_own_builds(tree):
+    def run_shards(*flags):
+        return [tree.run(".", "--build", "--shard", f"{k}/2", *flags).code for k in (1, 2)], tree.ran()
+
+    write_sources(tree, "abcd")
+    assert run_shards() == ([0, 0], list("abcd"))
+    assert run_shards("--resume") == ([0, 0], [])
+    tree.write("c.c", NOTES_ITS_RUN % "edited")
+    assert run_shards("--resume") == ([0, 0], ["edited"])
+    assert tree.run("report").verdicts() == {f"{name}.c": "passed" for name in "abcd"}
+
+
 def test_watch_builds_again_after_a_source_or_header_changes(tree):
     write_sources(tree, "ab")
     runner = tree.start(".", "--build", "--watch")

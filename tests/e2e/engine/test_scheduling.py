@@ -22,12 +22,22 @@ def test_a_pass_after_a_retry_is_flaky_and_a_skip_is_not_retried(tree):
     assert run.log("flaky.sh") == "try\ntry\n"
 
 
-def test_the_longest_sample_of_the_last_run_goes_first(tree):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_longest_sample_of_the_last_run_goes_first(tree, line_end):
     for name in "abc":
         tree.shell(f"{name}.sh", COUNTS)
-    tree.write(".sample-runner/durations.tsv", "# sample-runner durations, format 1\n1\ta.sh\n3\tb.sh\n2\tc.sh\n")
+    lines = ["# sample-runner durations, format 1", "1\ta.sh", "3\tb.sh", "2\tc.sh", ""]
+    tree.write(".sample-runner/durations.tsv", line_end.join(lines))
     tree.run(".", "-j1")
     assert (tree.scratch / "ran").read_text().split() == ["b.sh", "c.sh", "a.sh"]
+
+
+@pytest.mark.parametrize("stored, is_replaced", [("", True), ("# sample-runner durations, format 2\n", False)])
+def test_empty_durations_are_replaced_and_those_of_a_newer_format_are_not(tree, stored, is_replaced):
+    tree.shell("a.sh")
+    durations = tree.write(".sample-runner/durations.tsv", stored)
+    assert tree.run().code == 0
+    assert durations.read_text().endswith("\ta.sh\n") if is_replaced else durations.read_text() == stored
 
 
 @pytest.mark.parametrize("durations", ["", "5\ta.sh\n4\tb.sh\n2\tc.sh\n2\td.sh\n2\te.sh\n"])
