@@ -6,11 +6,14 @@ import pytest
 
 from .notebooks import AWKWARD, PLT, notebook, text
 
+# Not over TCP, where another process can take a port between its choice and the kernel's start.
 NBCLIENT = """
-import sys, nbformat, nbclient
+import sys, uuid, nbformat, nbclient, traitlets.config
 for name in sys.argv[1:]:
+    config = traitlets.config.Config(KernelManager={"transport": "ipc", "ip": f"@{uuid.uuid4()}"})
     try:
-        nbclient.NotebookClient(nbformat.read(name, 4), kernel_name="python3", shutdown_kernel="immediate").execute()
+        book = nbformat.read(name, 4)
+        nbclient.NotebookClient(book, kernel_name="python3", shutdown_kernel="immediate", config=config).execute()
     except (nbclient.exceptions.CellExecutionError, nbclient.exceptions.DeadKernelError):
         print(name)
 """
