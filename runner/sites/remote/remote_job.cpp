@@ -197,7 +197,10 @@ void RemoteJob::cancel(bool at_once) {
 /// Of a rank that was killed with its supervisor, as by MPI_Abort, only the logs are left.
 ProcessOutcome RemoteJob::salvage(size_t rank) const {
   ProcessOutcome process = peers_[rank].status.value_or(RankStatus()).process;
-  if (peers_[rank].status && peers_[rank].status->answered == kFinalStacks) process.dump = peers_[rank].status->dump;
+  if (peers_[rank].status && peers_[rank].status->answered == kFinalStacks) {
+    process.dump = peers_[rank].status->dump;
+    process.alive_at_stop = process.started && !process.has_ended();
+  }
   process.keeper_lost = process.started && !process.has_ended();
   for (auto [stream, ending] : {std::pair(&process.out, ".stdout"), std::pair(&process.err, ".stderr")}) {
     const std::string log = spec_.job.log_prefix_of(rank) + ending;
@@ -238,6 +241,7 @@ Outcome RemoteJob::take_outcome() {
     if (!status.is_final && !node.empty() && !has(silent, node)) silent.push_back(node);
     if (spec_.job.on_line) pass_on_output(process, rank);
   }
+  if (started_ && std::ranges::none_of(peers_, &Peer::is_final)) outcome.elapsed = poller_.now() - *started_;
   // Each node keeps its own time, so a rank can see its peer killed before its own timeout has come.
   for (ProcessOutcome& rank : outcome.ranks) {
     if (!rank.has_ended() || rank.ended < first_timeout) continue;

@@ -230,6 +230,25 @@ def test_stalls_and_crashes_are_located_on_every_node(nodes, mpi):
     assert run["segv_2p"]["reason"] == f"killed by SIGSEGV in main {sources.at('ranks.c', 'segv')} (on n2)"
 
 
+def test_a_hang_keeps_its_rank_and_node_when_the_supervisors_die_with_the_step(nodes):
+    """As when Slurm kills a step for the loss of an MPI rank, before any node has reported."""
+    nodes.write(
+        "hangs_2p.py",
+        """
+        import os, signal
+        supervisor = int(open(f"/proc/{os.getppid()}/stat").read().rpartition(")")[2].split()[1])
+        assert open(f"/proc/{supervisor}/comm").read() == "node\\n"
+        signal.signal(signal.SIGTERM, lambda *_: os.kill(supervisor, signal.SIGKILL))
+        while True:
+            signal.pause()
+        """,
+    )
+    nodes.rule("nodes = 2\ntimeout = 3")
+    sample = nodes.run()["hangs_2p.py"]
+    assert (sample["cause"], sample["failed_rank"]) == ("timeout", 0) and sample["reason"].endswith("(on n1)"), sample
+    assert sample["seconds"] > 0
+
+
 def test_a_signal_shows_where_the_ranks_of_a_step_are(nodes):
     nodes.write(
         "waits_2p.py", "import os, time\nopen(os.environ['SCRATCH'] + '/waiting', 'a').close()\ntime.sleep(999)"
