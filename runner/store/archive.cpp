@@ -10,7 +10,7 @@
 namespace sr {
 namespace {
 
-constexpr std::string_view kTable = "verdicts";
+constexpr std::string_view kVerdictsTable = "verdicts";
 
 std::optional<LastVerdicts::Entry> read_entry(const std::vector<std::string_view>& fields) {
   if (fields.size() != 13 || !fields[12].ends_with('}')) return std::nullopt;
@@ -54,12 +54,12 @@ void LastVerdicts::read_archive(bool runs_only) {
     }
     return true;
   };
-  const TableFile file(folder_, kTable);
+  const TableFile file(folder_, kVerdictsTable);
   if (!file.read(take)) throw UsageError(file.describe_refusal() + "; remove it to go on");
 }
 
 void LastVerdicts::write_archive() const {
-  TableFile(folder_, kTable).write([&](const TextSink& write) {
+  TableFile(folder_, kVerdictsTable).write([&](const TextSink& write) {
     for (const auto& [name, stamp] : journal_stamps_) write(fmt::format("run\t{}\t{}\n", name, stamp));
     write(fmt::format("results\t{}\n", printable_line(real_path(folder_))));
     for (const std::string& root : roots_) write(fmt::format("root\t{}\n", root));

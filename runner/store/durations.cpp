@@ -7,7 +7,7 @@
 namespace sr {
 namespace {
 
-constexpr std::string_view kTable = "durations";
+constexpr std::string_view kDurationsTable = "durations";
 
 // SECONDS  ID
 bool read_into(const TableFile& file, Durations& durations) {
@@ -24,12 +24,12 @@ bool read_into(const TableFile& file, Durations& durations) {
 
 Durations read_durations(const std::string& results_folder) {
   Durations durations;
-  read_into({results_folder, kTable}, durations);
+  read_into({results_folder, kDurationsTable}, durations);
   return durations;
 }
 
 void update_durations(const std::string& results_folder, const RunRecord& record) {
-  const TableFile file(results_folder, kTable);
+  const TableFile file(results_folder, kDurationsTable);
   Durations all;
   if (!read_into(file, all)) return;
   for (const Result& result : record.results) {

@@ -9,7 +9,7 @@
 namespace sr {
 namespace {
 
-constexpr std::string_view kTable = "profiles";
+constexpr std::string_view kProfilesTable = "profiles";
 constexpr std::string_view kNotKnown = "-";
 
 // FINGERPRINT  STARTS_COLD  RUNS_ALONE  GPU_BYTES  IMPORTS  ID
@@ -36,12 +36,12 @@ bool read_into(const TableFile& file, Profiles& profiles) {
 
 Profiles read_profiles(const std::string& results_folder) {
   Profiles profiles;
-  read_into({results_folder, kTable}, profiles);
+  read_into({results_folder, kProfilesTable}, profiles);
   return profiles;
 }
 
 void update_profiles(const std::string& results_folder, const Profiles& before, const Profiles& after) {
-  const TableFile file(results_folder, kTable);
+  const TableFile file(results_folder, kProfilesTable);
   Profiles stored;
   if (before == after || !read_into(file, stored)) return;
   std::map<std::string, Profile> all(stored.begin(), stored.end());
