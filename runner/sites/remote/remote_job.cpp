@@ -156,6 +156,7 @@ void RemoteJob::request_stacks(StackPurpose purpose) {
   if (purpose == StackPurpose::Final) return enter(Phase::TakingStacks, kFinalStacks, kStacksPatience);
   request_ = {purpose, "stacks " + std::to_string(++requests_), poller_.now() + kStacksPatience};
   rewrite_file(spec_.folder + "/control", request_->word);
+  next_look_ = poller_.now();  // or ranks that have started since the last look would not be waited for
 }
 
 bool RemoteJob::have_all_answered(std::string_view request) const {
