@@ -10,10 +10,12 @@ TableFile::TableFile(const std::string& results_folder, std::string_view name)
     : path_(join_path(results_folder, name) + ".tsv"), header_("# sample-runner " + std::string(name) + ", format 1") {}
 
 bool TableFile::read(const std::function<bool(std::string_view)>& take) const {
+  if (!is_file(path_)) return true;
   std::ifstream file(path_);
   std::string line;
-  if (is_link(path_) || !std::getline(file, line)) return true;
-  if (trim(line) != header_) return false;
+  if (!std::getline(file, line)) return true;
+  // Writing replaces a link and leaves its target alone, so nothing is lost there.
+  if (trim(line) != header_) return is_link(path_);
   while (std::getline(file, line)) {
     if (line.ends_with('\r')) line.pop_back();
     if (!take(line)) break;

@@ -32,6 +32,18 @@ def test_the_longest_sample_of_the_last_run_goes_first(tree, line_end):
     assert (tree.scratch / "ran").read_text().split() == ["b.sh", "c.sh", "a.sh"]
 
 
+def test_durations_are_read_through_a_link_whose_target_stays_unchanged(tree):
+    for name in "abc":
+        tree.shell(f"{name}.sh", COUNTS)
+    stored = "# sample-runner durations, format 1\n1\ta.sh\n3\tb.sh\n2\tc.sh\n"
+    cached = tree.write(tree.scratch / "cached.tsv", stored)
+    (tree / ".sample-runner").mkdir()
+    (tree / ".sample-runner/durations.tsv").symlink_to(cached)
+    tree.run(".", "-j1")
+    assert (tree.scratch / "ran").read_text().split() == ["b.sh", "c.sh", "a.sh"]
+    assert cached.read_text() == stored
+
+
 @pytest.mark.parametrize("stored, is_replaced", [("", True), ("# sample-runner durations, format 2\n", False)])
 def test_empty_durations_are_replaced_and_those_of_a_newer_format_are_not(tree, stored, is_replaced):
     tree.shell("a.sh")
