@@ -67,7 +67,9 @@ std::vector<CommentLine> read_comments(std::string_view source, std::string_view
   std::vector<CommentLine> comments;
   int number = 0;
   bool goes_on = false;
-  for (const std::string_view line : split_lines(without_bom(source))) {
+  // Python and the compilers end a line at a lone CR too.
+  const std::string content = replace_all(replace_all(std::string(without_bom(source)), "\r\n", "\n"), "\r", "\n");
+  for (const std::string_view line : split_lines(content)) {
     ++number;
     std::string_view text = scanner.comment_in(line);
     text = trim(text.substr(std::min(text.find_first_not_of(" \t*#!"), text.size())));

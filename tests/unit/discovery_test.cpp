@@ -131,6 +131,14 @@ TEST_CASE("a launch line counts only if it starts this very file") {
   CHECK(join(lines, "; ") == found);
 }
 
+TEST_CASE("a launch line is the same whatever ends the lines") {
+  const std::string end = GENERATE("\n", "\r\n", "\r");
+  const auto lines = find_launch_lines(join({"import os", "", "# python p.py 5", "print(1)", ""}, end), "/x/p.py");
+  REQUIRE(lines.size() == 1);
+  CHECK(lines[0].number == 3);
+  CHECK(lines[0].args == Strings{"5"});
+}
+
 TEST_CASE("CMake's regular expressions keep their meaning") {
   const auto [pattern, text, matches] = GENERATE(table<const char*, const char*, bool>({
       {"^b", "a\nb", false},
