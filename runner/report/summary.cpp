@@ -101,14 +101,11 @@ void print_warnings(Terminal& terminal, const RunRecord& record) {
   std::ranges::stable_sort(groups, std::greater(), [](const auto& group) { return group.second.size(); });
   const size_t width = groups.empty() ? 0 : std::to_string(groups.front().second.size()).size();
   for (size_t i = 0; i < std::min(groups.size(), kMostWarnings); ++i) {
-    auto& [text, places] = groups[i];
+    const auto& [text, places] = groups[i];
     terminal.line(fmt::format("{}   {:>{}}  {}", i == 0 ? terminal.styled(Style::Caution, "warned") : "      ",
                               places.size(), width, printable_line(shortened(text, 200))));
-    if (places.size() > kMostNamed) {
-      places.resize(kMostNamed);
-      places.emplace_back("…");
-    }
-    terminal.line(std::string(width + 11, ' ') + terminal.styled(Style::Faint, printable_line(join(places, ", "))));
+    terminal.line(std::string(width + 11, ' ') +
+                  terminal.styled(Style::Faint, printable_line(join_first(places, kMostNamed))));
   }
   if (groups.size() > kMostWarnings)
     terminal.line(fmt::format("         … and {}; 'sample-runner report --json -' has them all",

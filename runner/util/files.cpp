@@ -116,9 +116,8 @@ std::string shown_path(std::string_view path) {
 
 std::string shown_paths(const Strings& paths, size_t most) {
   Strings shown;
-  for (size_t i = 0; i < std::min(paths.size(), most); ++i) shown.push_back(shown_path(paths[i]));
-  if (paths.size() > most) shown.emplace_back("…");
-  return join(shown, ", ");
+  for (const std::string& path : paths) shown.push_back(shown_path(path));
+  return join_first(std::move(shown), most);
 }
 
 bool exists(const std::string& path) {

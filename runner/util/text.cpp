@@ -63,6 +63,14 @@ std::string join(const Strings& parts, std::string_view separator) {
   return result;
 }
 
+std::string join_first(Strings parts, size_t most) {
+  if (parts.size() > most) {
+    parts.resize(most);
+    parts.emplace_back("…");
+  }
+  return join(parts, ", ");
+}
+
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
   std::string result;
   size_t done = 0;

@@ -40,6 +40,8 @@ std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);
+/// The first `most` of them, separated by commas, and "…" for any others.
+std::string join_first(Strings parts, size_t most);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
 /// Lines without their LF or CRLF. A final newline starts no further line.
