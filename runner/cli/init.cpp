@@ -50,7 +50,7 @@ class Draft {
   /// What to give --ctest; empty if the tree declares no tests.
   std::string ctest_folder() const {
     static const Regex kHasTests(R"((?i)^\s*(enable_testing\s*\(|include\s*\(\s*CTest\b))");
-    if (!found_.ctest_folders.empty()) return shell_quote(operand(shown_path(found_.ctest_folders.front())));
+    if (!found_.ctest_folder.empty()) return shell_quote(operand(shown_path(found_.ctest_folder)));
     return kHasTests.search(read_file(join_path(root_, "CMakeLists.txt")).value_or("")) ? "BUILD_FOLDER" : "";
   }
 

@@ -113,8 +113,8 @@ class Walker {
       if (holds(*entries, "pyvenv.cfg") || holds(*entries, "conda-meta")) return;
       if (holds(*entries, kConfigName) || holds(*entries, kProjectName)) scope = loader_.nested_scope(*scope, folder);
     }
-    if (holds(*entries, "CMakeCache.txt") && holds(*entries, "CTestTestfile.cmake"))
-      found_.ctest_folders.push_back(folder);
+    if (found_.ctest_folder.empty() && holds(*entries, "CMakeCache.txt") && holds(*entries, "CTestTestfile.cmake"))
+      found_.ctest_folder = folder;
     for (const FolderEntry& entry : *entries) visit(join_path(folder, entry.name), entry, scope);
   }
 

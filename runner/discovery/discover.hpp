@@ -13,7 +13,7 @@ struct Discovery {
   std::vector<Sample> samples;  ///< in a stable order, each once
   std::vector<std::shared_ptr<const ConfigFile>> configs;
   Strings warnings;
-  Strings ctest_folders;  ///< the build folders with tests that the search came across
+  std::string ctest_folder;  ///< the first build folder with tests that the search came across
   PassedOver passed_over;
   size_t passed_over_sources = 0;
   size_t passed_over_notebooks = 0;

@@ -66,10 +66,10 @@ void select_variants(std::vector<Variant> all, const RuleBook& rules, const Suit
     suite.notices.push_back(
         {Notice::Level::Warning, "no sample runs under a sanitizer; a rule's 'sanitize' opts samples in"});
   }
-  if (options.ctest_folders.empty() && !suite.discovery.ctest_folders.empty()) {
+  if (options.ctest_folders.empty() && !suite.discovery.ctest_folder.empty()) {
     suite.notices.push_back(
         {Notice::Level::Note, "found a CTest build folder; to run its tests as they are declared, pass --ctest " +
-                                  shell_quote(operand(shown_path(suite.discovery.ctest_folders.front())))});
+                                  shell_quote(operand(shown_path(suite.discovery.ctest_folder)))});
   }
   for (std::string& note : describe_passed_over(suite.discovery))
     suite.notices.push_back({Notice::Level::Note, std::move(note)});

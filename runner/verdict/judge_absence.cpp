@@ -48,11 +48,12 @@ std::optional<Verdict> AbsenceJudge::of_exception(const PythonError& error) {
   const std::string& module = error.missing_module;
   if (!module.empty() && (is_optional(error) || lists_module(scope_.required, module)))
     return absent_module(module, scope_, Cause::Exit);
-  for (const std::string& word : error.absent_words) {
+  const auto asked_for = std::ranges::find_if(error.absent_words, [&](const std::string& word) {
     const bool is_listed = lists_module(scope_.optional, word) || lists_module(scope_.required, word);
-    if (is_listed && asks_for_module(error.message, word) && !error.may_quote && !reports_other_failure(error.message))
-      return absent_module(word, scope_, Cause::Exit);
-  }
+    return is_listed && asks_for_module(error.message, word);
+  });
+  if (asked_for != error.absent_words.end() && !error.may_quote && !reports_other_failure(error.message))
+    return absent_module(*asked_for, scope_, Cause::Exit);
   return of_error(innermost_error(error.text), error.types.empty() ? Death::OtherExit : Death::Exception,
                   error.may_quote);
 }

@@ -252,8 +252,10 @@ def _missing_module(error: BaseException, message: str, path: list[str], root: s
 
 def _absent_words(error: BaseException, message: str, path: list[str]) -> list[str]:
     """For an ImportError that a library raises in its own words: those of them that are not the name of a module."""
+    if not isinstance(error, ImportError) or error.__context__:
+        return []
     steps = _steps(error)
-    if not isinstance(error, ImportError) or error.__context__ or not steps or not _is_raise_statement(steps[-1]):
+    if not steps or not _is_raise_statement(steps[-1]):
         return []
     words = "".join(letter if letter.isalnum() or letter == "_" else " " for letter in message).split()
     names = [word for word in dict.fromkeys(words) if word.isidentifier() and word not in sys.modules]

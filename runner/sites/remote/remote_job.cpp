@@ -198,11 +198,11 @@ void RemoteJob::cancel(bool at_once) {
 /// Of a rank that was killed with its supervisor, as by MPI_Abort, only the logs are left.
 ProcessOutcome RemoteJob::salvage(size_t rank) const {
   ProcessOutcome process = peers_[rank].status.value_or(RankStatus()).process;
+  process.keeper_lost = process.started && !process.has_ended();
   if (peers_[rank].status && peers_[rank].status->answered == kFinalStacks) {
     process.dump = peers_[rank].status->dump;
-    process.alive_at_stop = process.started && !process.has_ended();
+    process.alive_at_stop = process.keeper_lost;
   }
-  process.keeper_lost = process.started && !process.has_ended();
   for (auto [stream, ending] : {std::pair(&process.out, ".stdout"), std::pair(&process.err, ".stderr")}) {
     const std::string log = spec_.job.log_prefix_of(rank) + ending;
     if (exists(log)) *stream = {log, read_file_end(log, StreamOutcome::kTailSize)};
