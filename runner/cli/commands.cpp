@@ -8,6 +8,7 @@
 #include "cli/conclude.hpp"
 #include "cli/reuse.hpp"
 #include "cli/session.hpp"
+#include "engine/execute.hpp"
 #include "report/plan_listing.hpp"
 #include "store/merge.hpp"
 #include "util/escape.hpp"

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/execute.hpp"
+#include "engine/run_context.hpp"
 #include "report/console.hpp"
 #include "report/formats.hpp"
 #include "store/baseline.hpp"

@@ -8,6 +8,7 @@
 #include "cli/conclude.hpp"
 #include "cli/recall.hpp"
 #include "cli/reuse.hpp"
+#include "engine/execute.hpp"
 #include "store/durations.hpp"
 #include "store/profiles.hpp"
 #include "store/run_name.hpp"

@@ -1,54 +1,19 @@
 #include "engine/execute.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <utility>
 
 #include "engine/allocator.hpp"
-#include "engine/check.hpp"
-#include "engine/fork_safeguard.hpp"
-#include "engine/golden_writer.hpp"
-#include "engine/input_recorder.hpp"
+#include "engine/attempt_runner.hpp"
 #include "engine/litter.hpp"
-#include "engine/log_name.hpp"
-#include "engine/ordered_rerun.hpp"
-#include "engine/profiling.hpp"
-#include "engine/recipe_builder.hpp"
-#include "engine/reproduce.hpp"
 #include "engine/task_list.hpp"
 #include "store/changes.hpp"
-#include "util/files.hpp"
-#include "util/path.hpp"
-#include "verdict/criteria.hpp"
-#include "verdict/hints.hpp"
 #include "verdict/judge.hpp"
-#include "verdict/judge_process.hpp"
-#include "verdict/warnings.hpp"
 
 namespace sr {
 namespace {
 
 constexpr Seconds kTickInterval{0.1};
-
-/// The lease that a sample gets on an idle machine, and with one GPU always. A host that starts with it can serve the
-/// sample even if an import reads CUDA_VISIBLE_DEVICES.
-Strings likely_lease(const Plan& plan, const std::vector<Gpu>& gpus) {
-  Strings uuids;
-  for (size_t i = 0; i < gpus.size() && std::ssize(uuids) < plan.gpus; ++i) {
-    if (plan.fitting_gpus.empty() || has(plan.fitting_gpus, static_cast<int>(i))) uuids.push_back(gpus[i].uuid);
-  }
-  return uuids;
-}
-
-/// An attempt in progress: its main job, and then the jobs of each follow-up in turn, all on one lease.
-struct Attempt {
-  Lease lease;
-  RecipeContext context;
-  InputRecorder::Named named_inputs;
-  std::deque<std::unique_ptr<FollowUp>> follow_ups;
-  std::optional<ExtraJob> extra_job;  ///< of the first follow-up, once the main job is over
-  Conclusion conclusion;
-};
 
 class Execution {
  public:
@@ -60,7 +25,7 @@ class Execution {
         poller_(site_.poller()),
         resources_(site_.resources()),
         tasks_(plans, record),
-        inputs_(context.machine) {}
+        runner_(tasks_, resources_.gpus, context) {}
 
   void run() {
     prepare();
@@ -77,9 +42,9 @@ class Execution {
       if (stopping_) site_.cancel_all(stop == StopRequest::Immediate);
       allocator_->set_gpu_load(site_.gpu_load());
       while (auto lease = stopping_ ? std::nullopt : allocator_->next()) start_attempt(std::move(*lease));
-      if (running_.empty() && !stopping_ && allocator_->held_by_others().empty()) abandon_waiting();
-      if (running_.empty() && (stopping_ || !allocator_->has_waiting())) break;
-      if (!stopping_ && !running_.empty()) announce_next();
+      if (!runner_.any_running() && !stopping_ && allocator_->held_by_others().empty()) abandon_waiting();
+      if (!runner_.any_running() && (stopping_ || !allocator_->has_waiting())) break;
+      if (!stopping_ && runner_.any_running()) announce_next();
       report_wait_for_gpus();
       tick();
       take(site_.wait());
@@ -102,7 +67,7 @@ class Execution {
       const bool keeps_order = plan.sample->declared && capacity.slots == 1;
       const auto estimate =
           stored != context_.durations.end() && !keeps_order ? std::optional(stored->second) : std::nullopt;
-      Demand demand = site_.demand_of(plan, profile_of(task));
+      Demand demand = runner_.demand_of(task);
       const double gpu_share =
           demand.gpus > 0 ? 1.0 * plan.gpus * demand.gpu_shares / (capacity.gpus * capacity.jobs_per_gpu) : 0;
       forecasts[tasks_[task].index] = {estimate, std::max(gpu_share, 1.0 * demand.slots / capacity.slots)};
@@ -115,7 +80,7 @@ class Execution {
     SiteListener listener{.on_notice = context_.emit};
     if (context_.options.emit_output) listener.on_line = context_.emit;
     site_.begin_run(
-        tasks_.size(), [&](size_t task) { return preview(task); }, std::move(listener));
+        tasks_.size(), [&](size_t task) { return runner_.preview(task); }, std::move(listener));
     context_.emit(RunStarted{record_, forecasts});
 
     Strings shared_uuids;
@@ -126,212 +91,50 @@ class Execution {
     allocator_.emplace(capacity, tasks, shared_uuids, poller_);
   }
 
-  RecipeContext recipe_context(Strings gpu_uuids = {}) const {
-    return {context_.machine, context_.options.embed_python, std::move(gpu_uuids)};
-  }
-
-  /// Only the samples that could learn something have an entry.
-  Profile& profile_of(size_t task) {
-    const Plan& plan = tasks_.plan_of(task);
-    if (!plan.runs_python() && plan.gpus == 0) return unused_profile_;
-    Profile& profile = context_.profiles[plan.id];
-    forget_if_changed(profile, tasks_.result_of(task).conditions.fingerprint);
-    return profile;
-  }
-
-  std::optional<Recipe> preview(size_t task) {
-    const Plan& plan = tasks_.plan_of(task);
-    if (!plan.runs_python() || plan.placement) return std::nullopt;
-    RecipeContext context = recipe_context(likely_lease(plan, resources_.gpus));
-    context.profile = profile_of(task);
-    return make_recipe(plan, context);
-  }
-
-  std::string reproduce(const Plan& plan, const Recipe& recipe) const {
-    return reproduce_line(plan, recipe, context_.machine.environment(), context_.options.own_flags);
-  }
-
-  std::string log_prefix_of(size_t task) {
-    return join_path(context_.log_folder, log_name(tasks_.plan_of(task).id, tasks_.result_of(task).attempts + 1));
-  }
-
   void announce_next() {
     const std::optional<size_t> task = allocator_->first_in_line();
-    if (!task || std::exchange(announced_, task) == task) return;
-    const Plan& plan = tasks_.plan_of(*task);
-    if (plan.launcher == nullptr || plan.placement) return;
-    RecipeContext context = recipe_context(likely_lease(plan, resources_.gpus));
-    context.log_prefix = log_prefix_of(*task);
-    site_.expect({&plan, make_recipe(plan, context), context.log_prefix, {*task}});
+    if (task && std::exchange(announced_, task) != task) runner_.announce(*task);
   }
 
   void start_attempt(Lease lease) {
     const size_t task = lease.task;
-    const Plan& plan = tasks_.plan_of(task);
     if (std::optional<Verdict> skip = tasks_.find_failed_link(task)) {
       allocator_->release(lease, false);
       conclude_unstarted(tasks_[task].index, std::move(*skip));
       return admit_successors(task);
     }
-    Result& result = tasks_.result_of(task);
-    result.started = running_time() - began_;
-    result.gpus.clear();
-    Attempt attempt{std::move(lease), recipe_context()};
-    attempt.context.log_prefix = log_prefix_of(task);
-    for (const int position : attempt.lease.gpus) {
-      const Gpu& gpu = resources_.gpus[static_cast<size_t>(position)];
-      if (!plan.placement) attempt.context.gpu_uuids.push_back(gpu.uuid);  // on a cluster, the launcher names them
-      result.gpus.push_back(gpu.ordinal);
-    }
-    if (auto check = make_check(plan)) attempt.follow_ups.push_back(std::move(check));
-    if (plan.wrapper != nullptr) {
-      if (auto follow_up = plan.wrapper->make_follow_up(plan, attempt.context.log_prefix, context_.options.own_flags))
-        attempt.follow_ups.push_back(std::move(follow_up));
-    }
-    context_.emit(SampleStarted{tasks_[task].index});
-
-    Recipe recipe = make_recipe(plan, attempt.context);
-    attempt.named_inputs = InputRecorder::find_named(plan, recipe);
-    attempt.conclusion.reproduce = reproduce(plan, recipe);
-    const JobId job = site_.start({&plan, std::move(recipe), attempt.context.log_prefix, attempt.lease});
-    running_.emplace(job, std::move(attempt));
-  }
-
-  const Plan& current_plan(const Attempt& attempt) const {
-    return attempt.extra_job ? *attempt.extra_job->plan : tasks_.plan_of(attempt.lease.task);
+    tasks_.result_of(task).started = running_time() - began_;
+    runner_.start(std::move(lease));
   }
 
   void take(News news) {
-    for (const EndedRank& rank : news.ended_ranks)
-      site_.classify(rank, classify_rank(rank.outcome, current_plan(running_.at(rank.job)), context_.judge_facts));
-    for (FinishedJob& finished : news.finished)
-      finish_job(std::move(running_.extract(finished.job).mapped()), finished.outcome);
-  }
-
-  void finish_job(Attempt attempt, Outcome& outcome) {
-    const size_t task = attempt.lease.task;
-    for (const std::string& name : outcome.lost_nodes) lose_node(name);
-    if (outcome.cancelled) {
-      site_.end_attempt(task);
-      context_.emit(SampleFinished{tasks_[task].index, tasks_.result_of(task)});
-      return allocator_->release(attempt.lease, false);
+    for (const EndedRank& rank : news.ended_ranks) runner_.classify(rank);
+    for (FinishedJob& job : news.finished) {
+      for (const std::string& name : job.outcome.lost_nodes) lose_node(name);
+      if (auto ended = runner_.finish_job(job, stopping_)) end_attempt(std::move(*ended));
     }
-    if (attempt.extra_job) {
-      judge_extra_job(attempt, outcome);
-    } else if (!outcome.host_problem.empty()) {
-      site_.release(task);
-      return start_over(attempt, {Notice::Level::Detail, " runs again, cold: " + outcome.host_problem});
-    } else {
-      attempt.conclusion.verdict = verdict_on(outcome, task, true);
-      if (attempt.conclusion.verdict.status() != Status::Passed && was_crowded_out(outcome)) {
-        profile_of(task).runs_alone = true;
-        allocator_->change_demand(task, site_.demand_of(tasks_.plan_of(task), profile_of(task)));
-        return start_over(attempt, {Notice::Level::Note, " ran out of memory on a shared GPU, and runs again alone"});
-      }
-      take_main_job(attempt, outcome);
+  }
+
+  void end_attempt(EndedAttempt attempt) {
+    const size_t task = attempt.lease.task;
+    switch (attempt.end) {
+      case EndedAttempt::End::Judged:
+        return retry_or_conclude(attempt.lease, std::move(attempt.verdict), std::move(attempt.reproduce));
+      case EndedAttempt::End::Cancelled:
+        context_.emit(SampleFinished{tasks_[task].index, tasks_.result_of(task)});
+        return allocator_->release(attempt.lease, false);
+      case EndedAttempt::End::CrowdedOut:
+        allocator_->change_demand(task, runner_.demand_of(task));
+        [[fallthrough]];
+      case EndedAttempt::End::HostFailed:
+        return allocator_->release(attempt.lease, true);
     }
-    while (!attempt.extra_job && !attempt.follow_ups.empty()) {
-      attempt.extra_job = attempt.follow_ups.front()->begin(attempt.conclusion);
-      if (!attempt.extra_job) attempt.follow_ups.pop_front();
-    }
-    attempt.extra_job ? start_extra_job(std::move(attempt)) : end_attempt(attempt);
   }
 
-  /// The attempt does not count. `notice` goes after the sample's id.
-  void start_over(const Attempt& attempt, Notice notice) {
-    site_.end_attempt(attempt.lease.task);
-    notice.text.insert(0, tasks_.plan_of(attempt.lease.task).id);
-    context_.emit(notice);
-    allocator_->release(attempt.lease, true);
-  }
-
-  void take_main_job(Attempt& attempt, const Outcome& outcome) {
-    const size_t task = attempt.lease.task;
-    const Plan& plan = tasks_.plan_of(task);
-    Verdict& verdict = attempt.conclusion.verdict;
-    tasks_[task].attempts.count_attempt(outcome);
-    const std::string leaks = plan.settings->leaks_fail ? "" : describe_leaks(outcome);
-    if (!leaks.empty()) context_.emit(Notice{Notice::Level::Warning, plan.id + " " + leaks});
-    for (const Hint& hint : add_hints(verdict, outcome, plan))
-      context_.emit(Notice{hint.is_warning ? Notice::Level::Warning : Notice::Level::Note, plan.id + " " + hint.text});
-    learn(attempt, outcome, verdict.status() == Status::Passed);
-    const auto has_place = [](const ProcessOutcome& rank) { return rank.python && !rank.python->place.empty(); };
-    if (std::ranges::any_of(outcome.ranks, has_place))
-      attempt.conclusion.reproduce = runner_line(plan, context_.options.own_flags);
-    if (verdict.status() != Status::Failed || stopping_) return;
-    if (outcome.is_inexact_fork) attempt.follow_ups.push_front(make_fork_safeguard(plan, profile_of(task)));
-    if (auto rerun = make_ordered_rerun(plan, outcome, context_.judge_facts))
-      attempt.follow_ups.push_front(std::move(rerun));
-  }
-
-  void learn(const Attempt& attempt, const Outcome& outcome, bool has_passed) {
-    const size_t task = attempt.lease.task;
-    inputs_.record(tasks_.plan_of(task), attempt.named_inputs, outcome, has_passed, tasks_.result_of(task).conditions);
-    if (has_passed) learn_from_pass(profile_of(task), outcome);
-    tasks_.result_of(task).warnings =
-        has_passed ? find_warnings(outcome, tasks_.plan_of(task)) : std::vector<PythonWarning>();
-  }
-
-  Verdict verdict_on(Outcome& outcome, size_t task, bool may_update_golden) {
-    const Plan& plan = tasks_.plan_of(task);
-    plan.sample->kind->read_artifacts(plan, outcome);
-    Verdict verdict = judge(outcome, plan, context_.judge_facts);
-    if (plan.settings->criteria) verdict = apply_criteria(std::move(verdict), outcome, *plan.settings->criteria);
-    if (verdict.status() != Status::Passed) return verdict;
-    const OutputCheck check = check_output(outcome, plan, tasks_[task].attempts.reference());
-    if (!check.golden_output || !context_.options.update_golden || plan.settings->expect_failure) return check.verdict;
-    return may_update_golden ? golden_writer_.update(plan, *check.golden_output, check.verdict) : verdict;
-  }
-
-  void start_extra_job(Attempt attempt) {
-    const ExtraJob& extra = *attempt.extra_job;
-    Recipe recipe = make_recipe(*extra.plan, attempt.context);
-    if (extra.merges_streams) recipe.streams = Recipe::Streams::OneTerminal;
-    const JobId job = site_.start({extra.plan, std::move(recipe), attempt.context.log_prefix + extra.log_suffix,
-                                   attempt.lease, extra.inherits_temp_folder, extra.role == ExtraJob::Role::WarmRerun});
-    running_.emplace(job, std::move(attempt));
-  }
-
-  void judge_extra_job(Attempt& attempt, Outcome& outcome) {
-    const size_t task = attempt.lease.task;
-    const ExtraJob& extra = *attempt.extra_job;
-    const bool may_replace = extra.role == ExtraJob::Role::Replacement;
-    const Verdict verdict = extra.role == ExtraJob::Role::Other ? judge(outcome, *extra.plan, context_.judge_facts)
-                                                                : verdict_on(outcome, task, may_replace);
-    if (may_replace && verdict.status() == Status::Passed) {
-      tasks_[task].attempts.replace_logs(outcome);
-      learn(attempt, outcome, true);
-    } else {
-      tasks_[task].attempts.add_to_attempt(outcome, extra.keeps_logs && verdict.status() != Status::Passed);
-    }
-    attempt.extra_job = attempt.follow_ups.front()->take(verdict, attempt.conclusion);
-    if (!attempt.extra_job) attempt.follow_ups.pop_front();
-  }
-
-  void keep_files(const Attempt& attempt) {
-    const std::string folder = attempt.context.log_prefix + std::string(kKeptEnding);
-    if (attempt.conclusion.verdict.status() == Status::Failed) site_.keep_files(attempt.lease.task, folder);
-    Strings& files = tasks_.result_of(attempt.lease.task).files;
-    files.clear();
-    find_below(folder, [&](const std::string& path) {
-      if (is_file(path)) files.push_back(path);
-      return false;
-    });
-  }
-
-  void end_attempt(Attempt& attempt) {
-    const size_t task = attempt.lease.task;
-    keep_files(attempt);
-    site_.end_attempt(task);
-    // Any further attempt starts cold, so nothing that forks share, such as the hash seed, is the same again.
-    site_.release(task);
-    auto& [verdict, reproduce, warnings, notes] = attempt.conclusion;
-    for (const std::string& note : notes)
-      context_.emit(Notice{Notice::Level::Note, tasks_.plan_of(task).id + " " + note});
-    for (const std::string& warning : warnings)
-      context_.emit(Notice{Notice::Level::Warning, tasks_.plan_of(task).id + " " + warning});
+  void retry_or_conclude(const Lease& lease, Verdict verdict, std::string reproduce) {
+    const size_t task = lease.task;
     const Attempts::Next next = tasks_[task].attempts.take(verdict, !stopping_);
-    allocator_->release(attempt.lease, next != Attempts::Next::Conclude);
+    allocator_->release(lease, next != Attempts::Next::Conclude);
     if (next == Attempts::Next::Retry) {
       Result failure = tasks_.result_of(task);
       failure.verdict = std::move(verdict);
@@ -350,7 +153,7 @@ class Execution {
   }
 
   void conclude_unstarted(size_t index, Verdict verdict) {
-    conclude(index, std::move(verdict), reproduce(plans_[index], make_recipe(plans_[index], recipe_context())));
+    conclude(index, std::move(verdict), runner_.reproduce_unstarted(plans_[index]));
   }
 
   void conclude(size_t index, Verdict verdict, std::string reproduce) {
@@ -382,7 +185,7 @@ class Execution {
   Instant running_time() const { return poller_.without_pauses(Clock::now()); }
 
   void report_wait_for_gpus() {
-    if (allocator_->held_by_others().empty() || !running_.empty() || std::exchange(reported_wait_, true)) return;
+    if (allocator_->held_by_others().empty() || runner_.any_running() || std::exchange(reported_wait_, true)) return;
     context_.emit(Notice{Notice::Level::Note, "waiting for a GPU that another sample-runner has leased"});
   }
 
@@ -400,12 +203,9 @@ class Execution {
   Poller& poller_;
   Resources resources_;
   TaskList tasks_;
-  InputRecorder inputs_;
-  GoldenWriter golden_writer_;
+  AttemptRunner runner_;
   std::optional<Allocator> allocator_;
-  std::map<JobId, Attempt> running_;
   std::set<std::string> lost_nodes_;
-  Profile unused_profile_;
   std::optional<size_t> announced_;
   Instant began_;
   Instant next_tick_;

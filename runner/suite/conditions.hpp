@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "engine/execute.hpp"
+#include "engine/run_context.hpp"
 #include "suite/suite.hpp"
 
 namespace sr {
