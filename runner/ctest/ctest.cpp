@@ -7,6 +7,7 @@
 #include "config/launch_command.hpp"
 #include "config/placeholders.hpp"
 #include "ctest/properties.hpp"
+#include "ctest/test_files.hpp"
 #include "discovery/cmake_targets.hpp"
 #include "discovery/non_samples.hpp"
 #include "keeper/keeper.hpp"
@@ -31,6 +32,7 @@ std::vector<Value> list_tests(const std::string& folder, const std::string& ctes
   const size_t start = reply.out.starts_with('{') ? 0 : reply.out.rfind("\n{\n");
   if (!reply.ok() || start == std::string::npos)
     throw UsageError("--ctest: ctest cannot list the tests of " + shown_path(folder) + ": " + reply.failure());
+  if (contains(reply.out, "\\u")) require_utf8_test_files(folder);  // as it writes all that is not ASCII
   Value list = parse_json(reply.out.substr(start), "ctest's list of " + shown_path(folder));
   const auto tests = std::ranges::find(list.items, "tests", &Value::key);
   return tests != list.items.end() ? std::move(tests->items) : std::vector<Value>();

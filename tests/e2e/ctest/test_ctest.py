@@ -204,6 +204,49 @@ def test_the_reason_for_a_cmake_script_is_its_whole_message(tree, script):
     assert tree.run("--ctest", "build")["build::wrapped"]["reason"].startswith(f"CMake Error: {message}")
 
 
+def configure_saved_as(tree, encoding, where):
+    test = "add_test(a cat word)\nset_tests_properties(a PROPERTIES FAIL_REGULAR_EXPRESSION\n  café)\n"
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.22)\nproject(p NONE)\nenable_testing()\n"
+        "add_subdirectory(sub)\nset_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_SOURCE_DIR}/more.cmake)\n",
+        "sub/CMakeLists.txt": "",
+        "more.cmake": "",
+    }
+    files[where] += test
+    for name, text in files.items():
+        tree.write(name, "").write_text(text, encoding=encoding, newline="\r\n")
+    for name in ("build/word", "build/sub/word"):
+        tree.write(name, "").write_text("café", encoding=encoding)
+    made = tree.command("cmake", "-S.", "-Bbuild")
+    assert made.code == 0, made
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_pattern_beyond_ascii_matches_in_a_project_saved_on_windows(tree, encoding):
+    configure_saved_as(tree, encoding, "CMakeLists.txt")
+    assert tree.run("--ctest", "build").verdicts() == {"build::a": "failed output"}
+
+
+def test_a_comment_need_not_be_utf8(tree):
+    configure_saved_as(tree, "utf-8", "CMakeLists.txt")
+    tree.write("more.cmake", "").write_text("# café\n", encoding="cp1252")
+    assert tree.run("--ctest", "build").verdicts() == {"build::a": "failed output"}
+
+
+@pytest.mark.parametrize(
+    ("where", "named"),
+    [
+        ("CMakeLists.txt", "build/CTestTestfile.cmake:"),
+        ("sub/CMakeLists.txt", "build/sub/CTestTestfile.cmake:"),
+        ("more.cmake", "more.cmake:3"),
+    ],
+)
+def test_a_pattern_that_ctest_would_garble_is_refused_and_does_not_pass(tree, where, named):
+    configure_saved_as(tree, "cp1252", where)
+    run = tree.run("--ctest", "build")
+    assert run.code == 2 and named in run.err and "is not UTF-8" in run.err, run
+
+
 def test_a_folder_without_tests_is_refused(tree):
     run = tree.run("--ctest", ".")
     assert run.code == 2 and "CTestTestfile.cmake" in run.err
