@@ -1,9 +1,8 @@
 """Spares a sample's exit the dismantling of the preloaded modules, which can cost more than the sample itself.
 
 The interpreter still shuts down in full: it joins threads, runs exit handlers, releases the script's objects and the
-modules that the script imported, and flushes. It only no longer finds the preloaded modules that are
-written in Python. That is done only when
-nothing could come of dismantling them:
+modules that the script imported, and flushes. It only no longer finds the preloaded modules that are written in Python.
+That is done only when nothing could come of dismantling them:
 
 - every one of them is released code, so the project under test is always dismantled, with whatever its destructors do;
 - no object anywhere has a finaliser written in Python;
@@ -64,6 +63,9 @@ class Teardown:
             os.dup2(writing, 1)
             os.dup2(writing, 2)
             atexit._clear()  # each sample runs the handlers, and they may act outside the process
+            if "weakref" in sys.modules:
+                # As its handler would. Otherwise the dismantling calls what weakref.finalize has registered.
+                sys.modules["weakref"].finalize._shutdown = True
             release()
             gc.unfreeze()
             raise SystemExit

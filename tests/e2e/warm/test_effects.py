@@ -161,3 +161,19 @@ def test_a_released_library_may_only_compare_the_scripts_folder_with_its_own(tre
     tree.release("heavy")
     write_scripts(tree, "import heavy")
     assert set(warm(tree.run())) == {is_shared}
+
+
+def test_a_finalize_callback_of_a_shared_library_runs_once_for_each_script(tree):
+    calls = tree.scratch / "calls"
+    tree.module(
+        "heavy.py",
+        "import os, sys, weakref\nthing = set()\n"
+        "sys.kept = weakref, sys.modules[__name__]  # as an extension module would keep them\n"
+        "def note(path, open=os.open, write=os.write, flags=os.O_WRONLY | os.O_APPEND | os.O_CREAT):\n"
+        "    write(open(path, flags), b'x')\n"
+        f"weakref.finalize(thing, note, {str(calls)!r})",
+    )
+    tree.release("heavy")
+    write_scripts(tree, "import heavy")
+    started_warm = list(warm(tree.run()))
+    assert set(started_warm) == {True} and calls.read_text() == "x" * len(started_warm)
